@@ -1,0 +1,8 @@
+/** A problem the user can fix. Its message names the subject, the cause and the next step; no stack is shown. */
+export class UserError extends Error {
+  override readonly name: string = "UserError";
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,48 @@
+import type { Resource } from "../object/kind.js";
+import type { KubeObject } from "../object/object.js";
+
+export interface ApiRequest {
+  readonly method: "GET" | "POST" | "PATCH" | "DELETE";
+  /** Already escaped; build it with `resourcePath`. */
+  readonly path: string;
+  readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Sent as JSON. */
+  readonly body?: unknown;
+  readonly signal?: AbortSignal;
+}
+
+export interface ApiResponse {
+  /** 2xx, or 304. Anything else is thrown as an `ApiError`. */
+  readonly status: number;
+  readonly etag?: string;
+  readonly body: unknown;
+}
+
+/** One cluster's API server, with credentials attached. */
+export interface Connection {
+  /** The server's URL, for messages. */
+  readonly server: string;
+  request(request: ApiRequest): Promise<ApiResponse>;
+  /** Yields each JSON line of a streamed reply. */
+  stream(request: ApiRequest): AsyncIterable<unknown>;
+  close(): Promise<void>;
+}
+
+/** A collection to read. Without `namespace`: all namespaces, or a cluster-scoped kind. */
+export interface Collection {
+  readonly resource: Resource;
+  readonly namespace?: string;
+  readonly fieldSelector?: string;
+  /** Ask for `PartialObjectMetadata`. Results still carry the kind's own `apiVersion` and `kind`. */
+  readonly metadataOnly?: boolean;
+}
+
+export interface Page {
+  readonly items: readonly KubeObject[];
+  readonly resourceVersion: string;
+  /** Set when more pages follow. */
+  readonly continueToken?: string;
+  /** The server's estimate of the items after this page. */
+  readonly remaining?: number;
+}

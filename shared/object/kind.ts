@@ -1,0 +1,78 @@
+export interface GroupKind {
+  readonly kind: string;
+  /** Empty for the core group. */
+  readonly group: string;
+}
+
+/** A kind as a policy writes it. Without a group, it stands for that kind in any group. */
+export interface KindName {
+  readonly kind: string;
+  readonly group?: string;
+}
+
+/** Where a kind is served. */
+export interface Resource extends GroupKind {
+  readonly version: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+}
+
+function resource(kind: string, group: string, plural: string, namespaced = true): Resource {
+  return { kind, group, version: "v1", plural, namespaced };
+}
+
+export const POD: Resource = resource("Pod", "", "pods");
+export const NAMESPACE: Resource = resource("Namespace", "", "namespaces", false);
+export const NODE: Resource = resource("Node", "", "nodes", false);
+export const SECRET: Resource = resource("Secret", "", "secrets");
+export const DEPLOYMENT: Resource = resource("Deployment", "apps", "deployments");
+export const REPLICA_SET: Resource = resource("ReplicaSet", "apps", "replicasets");
+export const STATEFUL_SET: Resource = resource("StatefulSet", "apps", "statefulsets");
+export const DAEMON_SET: Resource = resource("DaemonSet", "apps", "daemonsets");
+export const JOB: Resource = resource("Job", "batch", "jobs");
+export const REPLICATION_CONTROLLER: Resource = resource(
+  "ReplicationController",
+  "",
+  "replicationcontrollers",
+);
+
+/** Kinds that need no discovery. Their bare name never means a custom kind, such as Knative's Service. */
+const BUILT_IN: ReadonlyMap<string, Resource> = new Map(
+  [
+    POD,
+    NAMESPACE,
+    NODE,
+    SECRET,
+    DEPLOYMENT,
+    REPLICA_SET,
+    STATEFUL_SET,
+    DAEMON_SET,
+    JOB,
+    REPLICATION_CONTROLLER,
+    resource("CronJob", "batch", "cronjobs"),
+    resource("Service", "", "services"),
+    resource("ConfigMap", "", "configmaps"),
+    resource("PersistentVolumeClaim", "", "persistentvolumeclaims"),
+  ].map((entry) => [entry.kind, entry]),
+);
+
+export function builtInResource(name: KindName): Resource | undefined {
+  const found = BUILT_IN.get(name.kind);
+  return found !== undefined && kindMatches(name, found) ? found : undefined;
+}
+
+/** Reads `Kind` or `Kind.group`. */
+export function parseKind(text: string): KindName {
+  const dot = text.indexOf(".");
+  if (dot >= 0) return { kind: text.slice(0, dot), group: text.slice(dot + 1) };
+  const group = BUILT_IN.get(text)?.group;
+  return group === undefined ? { kind: text } : { kind: text, group };
+}
+
+export function formatKind({ kind, group }: KindName): string {
+  return group ? `${kind}.${group}` : kind;
+}
+
+export function kindMatches(name: KindName, actual: KindName): boolean {
+  return name.kind === actual.kind && (name.group === undefined || name.group === actual.group);
+}

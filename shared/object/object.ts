@@ -1,0 +1,66 @@
+import type { GroupKind } from "./kind.js";
+
+export type StringMap = Readonly<Record<string, string>>;
+
+export interface OwnerReference {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly controller?: boolean;
+}
+
+export interface ManagedFieldsEntry {
+  readonly manager?: string;
+  readonly operation?: string;
+  readonly fieldsV1?: unknown;
+}
+
+export interface ObjectMeta {
+  readonly name: string;
+  readonly namespace?: string;
+  readonly uid?: string;
+  readonly resourceVersion?: string;
+  readonly generation?: number;
+  readonly deletionTimestamp?: string;
+  readonly labels?: StringMap;
+  readonly annotations?: StringMap;
+  readonly ownerReferences?: readonly OwnerReference[];
+  readonly managedFields?: readonly ManagedFieldsEntry[];
+}
+
+/** A Kubernetes object, whole or metadata only. `apiVersion` and `kind` are always its own. */
+export interface KubeObject {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: ObjectMeta;
+  readonly [field: string]: unknown;
+}
+
+export type MapName = "labels" | "annotations";
+
+export const MAP_NAMES: readonly MapName[] = ["labels", "annotations"];
+
+/** `map[key]`, safe for keys such as `constructor`. */
+export function own<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+  return map !== undefined && Object.hasOwn(map, key) ? map[key] : undefined;
+}
+
+export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function kindOf({ apiVersion, kind }: { apiVersion: string; kind: string }): GroupKind {
+  const slash = apiVersion.indexOf("/");
+  return { kind, group: slash < 0 ? "" : apiVersion.slice(0, slash) };
+}
+
+/** The link an owner chain follows: the controller reference, else the first one. */
+export function followedOwner({ ownerReferences }: ObjectMeta): OwnerReference | undefined {
+  return ownerReferences?.find((reference) => reference.controller) ?? ownerReferences?.[0];
+}
+
+/** Code-unit order: unlike `localeCompare`, the same on every machine. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}

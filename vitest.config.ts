@@ -1,0 +1,16 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    env: { AWS_EC2_METADATA_DISABLED: "true" },
+    testTimeout: 60_000,
+    hookTimeout: 300_000,
+    expect: { poll: { timeout: 30_000, interval: 50 } },
+    projects: [
+      { extends: true, test: { name: "unit", include: ["test/{unit,property}/**/*.test.ts"] } },
+      { extends: true, test: { name: "e2e", include: ["test/e2e/**/*.test.ts"] } },
+    ],
+    // Each end-to-end file runs a control plane of its own.
+    maxWorkers: 2,
+  },
+});
