@@ -8,7 +8,10 @@ export default defineConfig({
     expect: { poll: { timeout: 30_000, interval: 50 } },
     projects: [
       { extends: true, test: { name: "unit", include: ["test/{unit,property}/**/*.test.ts"] } },
-      { extends: true, test: { name: "e2e", include: ["test/e2e/**/*.test.ts"] } },
+      {
+        extends: true,
+        test: { name: "e2e", include: ["test/e2e/**/*.test.ts"], globalSetup: ["test/support/provision.ts"] },
+      },
     ],
     // Each end-to-end file runs a control plane of its own.
     maxWorkers: 2,

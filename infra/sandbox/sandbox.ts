@@ -1,0 +1,113 @@
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { type AuditEntry, readAudit } from "./audit.js";
+import { type Binaries, provideBinaries } from "./binaries.js";
+import { type Site, serverUrl, startApiServer, startControllerManager, startEtcd } from "./control-plane.js";
+import { isolatedEnv } from "./environment.js";
+import { type KubeconfigEntry, writeFiles, writeKubeconfigFile } from "./files.js";
+import { auditFlags } from "./flags.js";
+import { freePort, retryTakenPort } from "./ports.js";
+import { run } from "./run.js";
+import { type Supervised, startSupervisor } from "./supervisor.js";
+
+export interface SandboxOptions {
+  /** Run kube-controller-manager. Default: true. */
+  readonly controllers?: boolean;
+  /** Keep an audit log. Default: true. */
+  readonly audit?: boolean;
+  readonly apiServerArgs?: readonly string[];
+  readonly onProgress?: (message: string) => void;
+  /** Default: a free loopback port. */
+  readonly pickPort?: () => Promise<number>;
+}
+
+/** A real control plane on loopback. It has no scheduler and no kubelet, so Pods stay Pending. */
+export interface Sandbox {
+  readonly server: string;
+  readonly caFile: string;
+  /** The admin's bearer token. */
+  readonly token: string;
+  /** The path of the admin's kubeconfig. */
+  readonly kubeconfig: string;
+  /** Removed when the sandbox stops. */
+  readonly dir: string;
+  readonly binaries: Binaries;
+  /** Runs as the admin and gives stdout. A failure is thrown with stderr. */
+  kubectl(args: readonly string[], options?: { readonly input?: string }): Promise<string>;
+  /** Gives the new file's path. An override of `undefined` drops that field. */
+  writeKubeconfig(name: string, user: KubeconfigEntry, clusterOverrides?: KubeconfigEntry): string;
+  /** Every finished request so far, but for the controller manager's reads. */
+  audit(): Promise<AuditEntry[]>;
+  /** Starts a program that ends with the sandbox at the latest. Its HOME is `dir`. */
+  spawn(name: string, command: string, args: readonly string[], env?: NodeJS.ProcessEnv): Supervised;
+  /** Kills the API server and starts it again, with the same port, certificate and data. */
+  restartApiServer(options?: { readonly whileDown?: () => unknown }): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  const binaries = await provideBinaries({ onProgress: options.onProgress });
+  const supervisor = await startSupervisor(resolve(tmpdir(), "podmark-sandbox-"));
+  try {
+    return await boot({ supervisor, binaries, files: writeFiles(supervisor.dir) }, options);
+  } catch (error) {
+    await supervisor.stop();
+    throw error;
+  }
+}
+
+async function boot(site: Site, options: SandboxOptions): Promise<Sandbox> {
+  const { controllers = true, audit = true, apiServerArgs = [], onProgress, pickPort = freePort } = options;
+  const { supervisor, binaries, files } = site;
+  const { dir, caFile, adminToken: token } = files;
+  const flags = [...(audit ? auditFlags(files) : []), ...apiServerArgs];
+
+  onProgress?.("Starting etcd");
+  const etcdUrl = await retryTakenPort(async () => startEtcd(site, await pickPort(), await pickPort()));
+  onProgress?.("Starting kube-apiserver");
+  let { port, apiServer } = await retryTakenPort(async () => {
+    const port = await pickPort();
+    return { port, apiServer: await startApiServer(site, port, etcdUrl, flags) };
+  });
+  if (controllers) {
+    onProgress?.("Starting kube-controller-manager");
+    await startControllerManager(site, port);
+  }
+
+  const server = serverUrl(port);
+  const writeKubeconfig: Sandbox["writeKubeconfig"] = (name, user, clusterOverrides) =>
+    writeKubeconfigFile(
+      join(dir, `${name}.kubeconfig`),
+      { server, "certificate-authority": caFile, ...clusterOverrides },
+      user,
+    );
+  const kubeconfig = writeKubeconfig("sandbox-admin", { token });
+  const kubectlFlags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${join(dir, "kubectl-cache")}`];
+  const env = isolatedEnv(dir);
+
+  return {
+    server,
+    caFile,
+    token,
+    kubeconfig,
+    dir,
+    binaries,
+    writeKubeconfig,
+    kubectl: (args, { input } = {}) => run(binaries.kubectl, [...kubectlFlags, ...args], { input, env }),
+    spawn: (name, command, args, extra) => supervisor.spawn(name, command, args, { ...env, ...extra }),
+    async audit() {
+      if (!audit) throw new Error("This sandbox keeps no audit log. Start it without `audit: false`.");
+      return readAudit(files.auditLog);
+    },
+    async restartApiServer({ whileDown } = {}) {
+      // After SIGTERM it would wait a minute for open watches.
+      await apiServer.kill("SIGKILL");
+      try {
+        await whileDown?.();
+      } finally {
+        apiServer = await startApiServer(site, port, etcdUrl, flags);
+      }
+    },
+    stop: supervisor.stop,
+  };
+}
