@@ -24,8 +24,8 @@ export interface Connection {
   /** The server's URL, for messages. */
   readonly server: string;
   request(request: ApiRequest): Promise<ApiResponse>;
-  /** Yields each JSON line of a streamed reply. */
-  stream(request: ApiRequest): AsyncIterable<unknown>;
+  /** Resolves once the server accepts, with the reply's JSON lines. Read them, or abort `signal`. */
+  stream(request: ApiRequest): Promise<AsyncIterable<unknown>>;
   close(): Promise<void>;
 }
 

@@ -1,0 +1,66 @@
+import * as z from "zod";
+import type { Clock } from "../clock.js";
+import { messageOf, UserError } from "../errors.js";
+import type { Connection } from "../kube/api.js";
+import { failureOf, unexpectedReply } from "../kube/errors.js";
+import { resourcePath } from "../kube/objects.js";
+import type { Resource } from "../object/kind.js";
+import { type Credentials, cachedCredentials } from "./credentials.js";
+
+/** The shortest life the API server grants. */
+const LIFE_SECONDS = 600;
+
+export const SERVICE_ACCOUNT: Resource = {
+  kind: "ServiceAccount",
+  group: "",
+  version: "v1",
+  plural: "serviceaccounts",
+  namespaced: true,
+};
+
+const replySchema = z.object({ status: z.object({ token: z.string().min(1) }) });
+
+export interface ServiceAccountName {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** Ten-minute tokens of a service account. They carry nothing of the issuer's own identity. */
+export function tokenRequestCredentials(
+  issuer: Connection,
+  account: ServiceAccountName,
+  clock: Clock,
+): Credentials {
+  return cachedCredentials(async (signal) => {
+    const path = resourcePath(SERVICE_ACCOUNT, { ...account, subresource: "token" });
+    // Counted on our clock, from before the request, so skew against the server's does not matter.
+    const expiresAt = clock.now() + LIFE_SECONDS * 1000;
+    const body = {
+      apiVersion: "authentication.k8s.io/v1",
+      kind: "TokenRequest",
+      spec: { expirationSeconds: LIFE_SECONDS },
+    };
+    const reply = await issuer.request({ method: "POST", path, body, signal }).catch((error: unknown) => {
+      throw explain(error, account);
+    });
+    const token = replySchema.safeParse(reply.body).data?.status.token;
+    if (token === undefined) throw unexpectedReply(issuer.server, path, "a token");
+    return { credential: { token }, expiresAt };
+  }, clock);
+}
+
+function explain(error: unknown, { namespace, name }: ServiceAccountName): unknown {
+  const subject = `Cannot get a token for the service account ${namespace}/${name}`;
+  switch (failureOf(error)) {
+    case "NotFound":
+      return new UserError(
+        `${subject}: it does not exist. Create it with \`kubectl create serviceaccount ${name} -n ${namespace}\``,
+      );
+    case "Forbidden":
+      return new UserError(
+        `${subject}: ${messageOf(error)}. Grant "create" on serviceaccounts/token in ${namespace}`,
+      );
+    default:
+      return error;
+  }
+}

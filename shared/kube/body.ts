@@ -1,0 +1,37 @@
+import type { IncomingMessage } from "node:http";
+import { promisify } from "node:util";
+import { gunzip } from "node:zlib";
+
+export async function readText(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of response) chunks.push(chunk);
+  const bytes = Buffer.concat(chunks);
+  const zipped = response.headers["content-encoding"] === "gzip" && bytes.length > 0;
+  return (zipped ? await promisify(gunzip)(bytes) : bytes).toString();
+}
+
+/** Non-empty lines. Split as bytes, since a chunk may end inside a character. */
+export async function* readLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  let pieces: Buffer[] = [];
+  for await (const chunk of chunks) {
+    let start = 0;
+    for (let end = chunk.indexOf("\n"); end >= 0; end = chunk.indexOf("\n", start)) {
+      const line = Buffer.concat([...pieces, chunk.subarray(start, end)]).toString();
+      pieces = [];
+      start = end + 1;
+      if (line.trim() !== "") yield line;
+    }
+    if (start < chunk.length) pieces.push(chunk.subarray(start));
+  }
+  const rest = Buffer.concat(pieces).toString();
+  if (rest.trim() !== "") yield rest;
+}
+
+/** Undefined when `text` is not JSON. The parser's error is dropped because it quotes the text. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

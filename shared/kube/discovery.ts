@@ -1,0 +1,125 @@
+import * as z from "zod";
+import { builtInResource, formatKind, type KindName, kindMatches, type Resource } from "../object/kind.js";
+import type { Connection } from "./api.js";
+import { ApiError, unexpectedReply } from "./errors.js";
+
+export type Resolution =
+  | { readonly found: "one"; readonly resource: Resource }
+  | { readonly found: "none" }
+  | { readonly found: "several"; readonly groups: string[] };
+
+/** The kinds a cluster serves, as of the first question that needed asking. Make one for each batch. */
+export interface Catalog {
+  resolve(name: KindName): Promise<Resolution>;
+}
+
+/** Keeps parsed documents between catalogs, and has the server confirm them before each use. */
+export interface Discovery {
+  catalog(signal?: AbortSignal): Catalog;
+}
+
+const AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+const resourceSchema = z.object({
+  resource: z.string(),
+  responseKind: z.object({ kind: z.string() }).nullish(),
+  scope: z.string(),
+  verbs: z.array(z.string()).nullish(),
+});
+
+const versionSchema = z.object({
+  version: z.string(),
+  freshness: z.string().optional(),
+  resources: z.array(resourceSchema).nullish(),
+});
+
+const documentSchema = z.object({
+  kind: z.literal("APIGroupDiscoveryList"),
+  items: z.array(
+    z.object({
+      metadata: z.object({ name: z.string().default("") }),
+      versions: z.array(versionSchema).nullish(),
+    }),
+  ),
+});
+
+/** One version of a group. The server lists them most preferred first. */
+interface GroupVersion {
+  readonly group: string;
+  /** The server behind it is not answering, so `resources` is old or empty. */
+  readonly stale: boolean;
+  readonly resources: readonly Resource[];
+}
+
+function groupVersions({ items }: z.infer<typeof documentSchema>): GroupVersion[] {
+  return items.flatMap(({ metadata: { name: group }, versions }) =>
+    (versions ?? []).map(({ version, freshness, resources }) => ({
+      group,
+      stale: freshness === "Stale",
+      resources: (resources ?? []).flatMap(({ resource: plural, responseKind, scope, verbs }) =>
+        responseKind && verbs?.includes("get")
+          ? [{ kind: responseKind.kind, group, version, plural, namespaced: scope === "Namespaced" }]
+          : [],
+      ),
+    })),
+  );
+}
+
+function resolveIn(served: readonly GroupVersion[], name: KindName, server: string): Resolution {
+  const match = ({ resources }: GroupVersion): Resource | undefined =>
+    resources.find((resource) => kindMatches(name, resource));
+  // An unavailable group counts for a bare name only if it was known to hold it: otherwise one broken
+  // metrics server would leave every missing kind in doubt.
+  const holders = served.filter((entry) => match(entry) || (entry.stale && entry.group === name.group));
+  const groups = [...new Set(holders.map((entry) => entry.group))].sort();
+  const [group] = groups;
+  if (group === undefined) return { found: "none" };
+  if (group !== "" && groups.length > 1) return { found: "several", groups };
+  const current = holders.find((entry) => entry.group === group && !entry.stale);
+  const resource = current && match(current);
+  if (resource) return { found: "one", resource };
+  throw new ApiError(
+    `${server} cannot tell whether it serves ${formatKind(name)}: the API group ${group} is unavailable. ` +
+      "Check `kubectl get apiservices`",
+    { status: 503, reason: "ServiceUnavailable" },
+  );
+}
+
+export function createDiscovery(connection: Connection): Discovery {
+  const kept = new Map<string, { readonly etag: string; readonly served: GroupVersion[] }>();
+
+  async function load(path: string, signal: AbortSignal | undefined): Promise<GroupVersion[]> {
+    const known = kept.get(path);
+    const headers = {
+      accept: `${AGGREGATED},application/json`,
+      ...(known && { "if-none-match": known.etag }),
+    };
+    const { status, etag, body } = await connection.request({ method: "GET", path, headers, signal });
+    if (status === 304 && known) return known.served;
+    const parsed = documentSchema.safeParse(body);
+    if (!parsed.success) {
+      throw unexpectedReply(
+        connection.server,
+        path,
+        "aggregated discovery, which needs Kubernetes 1.30 or later",
+      );
+    }
+    const served = groupVersions(parsed.data);
+    if (etag !== undefined) kept.set(path, { etag, served });
+    return served;
+  }
+
+  return {
+    catalog(signal?: AbortSignal): Catalog {
+      let loading: Promise<GroupVersion[]> | undefined;
+      return {
+        async resolve(name: KindName): Promise<Resolution> {
+          const resource = builtInResource(name);
+          if (resource) return { found: "one", resource };
+          loading ??= Promise.all([load("/api", signal), load("/apis", signal)]).then((both) => both.flat());
+          return resolveIn(await loading, name, connection.server);
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,207 @@
+import { type Resource, SECRET } from "../object/kind.js";
+import { isRecord, type KubeObject } from "../object/object.js";
+import type { Collection, Connection, Page } from "./api.js";
+import { ApiError, failureOf, unexpectedReply } from "./errors.js";
+
+export const FIELD_MANAGER = "podmark";
+const PAGE_SIZE = 500;
+
+export interface PathParts {
+  readonly namespace?: string;
+  readonly name?: string;
+  readonly subresource?: string;
+}
+
+export interface ObjectAddress extends PathParts {
+  readonly resource: Resource;
+  readonly name: string;
+}
+
+function rejected(message: string): ApiError {
+  return new ApiError(message, { status: 400, reason: "BadRequest" });
+}
+
+/** The server unescapes a path before it routes, so escaping alone would not contain a slash. */
+function segment(role: string, value: string): string {
+  if (/^\.{0,2}$|[/%\p{Cs}]/u.test(value)) {
+    throw rejected(
+      `${JSON.stringify(value)} is not a valid ${role}: it may not be empty, "." or "..", or hold "/" or "%"`,
+    );
+  }
+  return `/${encodeURIComponent(value)}`;
+}
+
+/** A cluster-scoped kind ignores `namespace`. */
+export function resourcePath(resource: Resource, { namespace, name, subresource }: PathParts = {}): string {
+  let path = resource.group === "" ? "/api" : `/apis${segment("API group", resource.group)}`;
+  path += segment("API version", resource.version);
+  if (resource.namespaced && namespace !== undefined) path += `/namespaces${segment("namespace", namespace)}`;
+  path += segment("resource", resource.plural);
+  if (name === undefined && subresource === undefined) return path;
+  path += segment(`${resource.kind} name`, name ?? "");
+  if (resource.namespaced && namespace === undefined) {
+    throw rejected(`${resource.kind} ${JSON.stringify(name)} needs a namespace`);
+  }
+  return subresource === undefined ? path : path + segment("subresource", subresource);
+}
+
+/** `resourcePath` for a request that reads. Even a Secret's metadata can hold its data, as last applied. */
+export function readablePath(resource: Resource, parts: PathParts): string {
+  if (resource.group === SECRET.group && resource.plural === SECRET.plural) {
+    throw new ApiError("podmark never reads Secrets", { status: 403, reason: "Forbidden" });
+  }
+  return resourcePath(resource, parts);
+}
+
+/** Plain JSON is the fallback, since an aggregated API may not serve partial objects. */
+export function accept(metadataOnly: boolean | undefined, shape: "" | "List" = ""): Record<string, string> {
+  const partial = `application/json;as=PartialObjectMetadata${shape};g=meta.k8s.io;v=v1`;
+  return metadataOnly ? { accept: `${partial},application/json` } : {};
+}
+
+/** Checks a decoded object, and gives it the type that list items and partial objects lack. */
+export function toObject(
+  connection: Connection,
+  resource: Resource,
+  path: string,
+  value: unknown,
+): KubeObject {
+  if (!isRecord(value) || !isRecord(value.metadata) || typeof value.metadata.name !== "string") {
+    throw unexpectedReply(connection.server, path, `a ${resource.kind}`);
+  }
+  const apiVersion = resource.group === "" ? resource.version : `${resource.group}/${resource.version}`;
+  return {
+    ...value,
+    apiVersion,
+    kind: resource.kind,
+    metadata: { ...value.metadata, name: value.metadata.name },
+  };
+}
+
+/** Undefined when the server says that this object does not exist. A kind it does not serve throws NotFound. */
+export async function getObject(
+  connection: Connection,
+  { resource, namespace, metadataOnly }: Collection,
+  name: string,
+  signal?: AbortSignal,
+): Promise<KubeObject | undefined> {
+  const path = readablePath(resource, { namespace, name });
+  try {
+    const { body } = await connection.request({ method: "GET", path, headers: accept(metadataOnly), signal });
+    return toObject(connection, resource, path, body);
+  } catch (error) {
+    if (error instanceof ApiError && error.failure === "NotFound" && error.objectName) return undefined;
+    throw error;
+  }
+}
+
+export interface PageOptions {
+  readonly limit: number;
+  readonly continueToken?: string;
+  readonly signal?: AbortSignal;
+}
+
+export async function listPage(
+  connection: Connection,
+  { resource, namespace, fieldSelector, metadataOnly }: Collection,
+  { limit, continueToken, signal }: PageOptions,
+): Promise<Page> {
+  const path = readablePath(resource, { namespace });
+  const query = { limit, continue: continueToken, fieldSelector };
+  const headers = accept(metadataOnly, "List");
+  const { body } = await connection.request({ method: "GET", path, query, headers, signal });
+  const list = isRecord(body) && String(body.kind).endsWith("List") ? body : {};
+  // An empty list of partial objects has `items: null`.
+  const items = list.items === null ? [] : list.items;
+  if (!Array.isArray(items) || !isRecord(list.metadata))
+    throw unexpectedReply(connection.server, path, "a list");
+  const { resourceVersion, continue: next, remainingItemCount } = list.metadata;
+  return {
+    items: items.map((item: unknown) => toObject(connection, resource, path, item)),
+    resourceVersion: typeof resourceVersion === "string" ? resourceVersion : "",
+    ...(typeof next === "string" && next !== "" && { continueToken: next }),
+    ...(typeof remainingItemCount === "number" && { remaining: remainingItemCount }),
+  };
+}
+
+/** The pages of one consistent snapshot. Throws Expired if the server drops it before the last. */
+export async function* listPages(
+  connection: Connection,
+  collection: Collection,
+  signal?: AbortSignal,
+): AsyncGenerator<Page> {
+  let continueToken: string | undefined;
+  do {
+    const page = await listPage(connection, collection, { limit: PAGE_SIZE, continueToken, signal });
+    continueToken = page.continueToken;
+    yield page;
+  } while (continueToken !== undefined);
+}
+
+export async function listAll(
+  connection: Connection,
+  collection: Collection,
+  signal?: AbortSignal,
+): Promise<KubeObject[]> {
+  const pages: (readonly KubeObject[])[] = [];
+  for await (const page of listPages(connection, collection, signal)) pages.push(page.items);
+  return pages.flat();
+}
+
+/** Returns the patched object's metadata. */
+export async function mergePatch(
+  connection: Connection,
+  address: ObjectAddress,
+  patch: unknown,
+  { dryRun, signal }: { readonly dryRun?: boolean; readonly signal?: AbortSignal } = {},
+): Promise<KubeObject> {
+  const path = readablePath(address.resource, address);
+  const { body } = await connection.request({
+    method: "PATCH",
+    path,
+    query: { fieldManager: FIELD_MANAGER, dryRun: dryRun ? "All" : undefined },
+    headers: { ...accept(true), "content-type": "application/merge-patch+json" },
+    body: patch,
+    signal,
+  });
+  return toObject(connection, address.resource, path, body);
+}
+
+/** A forced server-side apply, for objects that are wholly podmark's. */
+export async function applyObject(
+  connection: Connection,
+  resource: Resource,
+  object: KubeObject,
+  { fieldManager = FIELD_MANAGER }: { readonly fieldManager?: string } = {},
+): Promise<KubeObject> {
+  const path = resourcePath(resource, {
+    namespace: object.metadata.namespace,
+    name: object.metadata.name ?? "",
+  });
+  const { body } = await connection.request({
+    method: "PATCH",
+    path,
+    query: { fieldManager, force: true },
+    headers: { "content-type": "application/apply-patch+yaml" },
+    body: object,
+  });
+  return toObject(connection, resource, path, body);
+}
+
+/** False if the object, or its whole kind, was already gone. */
+export async function deleteObject(
+  connection: Connection,
+  { resource, namespace, name }: ObjectAddress,
+): Promise<boolean> {
+  try {
+    // Without a name, the path would delete the whole collection.
+    await connection.request({
+      method: "DELETE",
+      path: resourcePath(resource, { namespace, name: name ?? "" }),
+    });
+    return true;
+  } catch (error) {
+    if (failureOf(error) === "NotFound") return false;
+    throw error;
+  }
+}
