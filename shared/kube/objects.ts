@@ -1,10 +1,8 @@
 import { type Resource, SECRET } from "../object/kind.js";
-import { isRecord, type KubeObject } from "../object/object.js";
+import { FIELD_MANAGER, isRecord, type KubeObject } from "../object/object.js";
 import type { Collection, Connection, Page } from "./api.js";
 import { ApiError, failureOf, unexpectedReply } from "./errors.js";
 
-export const FIELD_MANAGER = "podmark";
-const PAGE_SIZE = 500;
 
 export interface PathParts {
   readonly namespace?: string;

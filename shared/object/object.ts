@@ -37,6 +37,9 @@ export interface KubeObject {
   readonly [field: string]: unknown;
 }
 
+/** The manager of every write that podmark makes. */
+export const FIELD_MANAGER = "podmark";
+
 export type MapName = "labels" | "annotations";
 
 export const MAP_NAMES: readonly MapName[] = ["labels", "annotations"];

@@ -1,0 +1,97 @@
+import { MAP_NAMES, type MapName } from "../object/object.js";
+import { byPrecedence, type CopyRule, type Policy, type ValidPolicy } from "../policy/policy.js";
+import type { Ledger } from "./ledger.js";
+import { matchPolicy } from "./match.js";
+import type { Ownership } from "./ownership.js";
+import { copies, evaluateCopy, evaluateKey, type Offer, type RuleContext, type Value } from "./rules.js";
+import type { Obstacle, Problem, Sources } from "./types.js";
+
+/** One policy's wish for one key. With an obstacle in place of a value, it freezes the key. */
+export interface Claim {
+  readonly policy: Policy;
+  readonly result: Value | Obstacle;
+}
+
+export interface Claims {
+  /** For each key, one claim a policy, strongest first. */
+  readonly keys: Readonly<Record<MapName, ReadonlyMap<string, readonly Claim[]>>>;
+  readonly matched: readonly string[];
+  readonly problems: readonly Problem[];
+}
+
+export const SUSPENDED: Obstacle = { reason: "Suspended", detail: "the policy is suspended" };
+
+function heldKeys(policy: Policy, ledger: Ledger, map: MapName): string[] {
+  return [...ledger[map]].filter(([, entry]) => entry.by === policy.id).map(([key]) => key);
+}
+
+function freezeHeld(policy: Policy, ledger: Ledger, result: Obstacle): Offer[] {
+  return MAP_NAMES.flatMap((map) => heldKeys(policy, ledger, map).map((key) => ({ map, key, result })));
+}
+
+/** A copy that cannot see its map freezes the keys it holds or names. It cannot know of any others. */
+function freezeCopy(rule: CopyRule, held: readonly string[], result: Obstacle, sources: Sources): Offer[] {
+  const named = rule.include.filter((glob) => !glob.includes("*"));
+  return [...held, ...named]
+    .filter((key) => copies(rule, key, sources.settings))
+    .map((key) => ({ map: rule.map, key, result }));
+}
+
+/** Strongest first. With a doubt about the match, every key the policy could want is frozen. */
+function offersOf(
+  policy: ValidPolicy,
+  context: RuleContext,
+  ledger: Ledger,
+  doubt: Obstacle | undefined,
+): { offers: Offer[]; obstacle?: Obstacle } {
+  const offers = policy.keys.flatMap((rule) =>
+    doubt ? { map: rule.map, key: rule.key, result: doubt } : (evaluateKey(rule, context) ?? []),
+  );
+  let obstacle = doubt;
+  for (const rule of policy.copies) {
+    const copied = doubt ? { offers: [], obstacle: doubt } : evaluateCopy(rule, context);
+    offers.push(...copied.offers);
+    if (copied.obstacle === undefined) continue;
+    obstacle ??= copied.obstacle;
+    offers.push(...freezeCopy(rule, heldKeys(policy, ledger, rule.map), copied.obstacle, context.sources));
+  }
+  return { offers, obstacle };
+}
+
+export function collectClaims(
+  policies: readonly Policy[],
+  { base, ledger }: Ownership,
+  sources: Sources,
+): Claims {
+  const keys = { labels: new Map<string, Claim[]>(), annotations: new Map<string, Claim[]>() };
+  const matched: string[] = [];
+  const problems: Problem[] = [];
+
+  function claim(policy: Policy, offers: readonly Offer[]): void {
+    for (const { map, key, result } of offers) {
+      const claims = keys[map].get(key) ?? [];
+      if (claims.at(-1)?.policy !== policy) keys[map].set(key, [...claims, { policy, result }]);
+    }
+  }
+
+  for (const policy of policies.toSorted(byPrecedence)) {
+    if (!policy.valid) {
+      claim(
+        policy,
+        freezeHeld(policy, ledger, { reason: "PolicyInvalid", detail: policy.problems.join("; ") }),
+      );
+      continue;
+    }
+    const match = matchPolicy(policy, base, sources);
+    if (match === "Match") matched.push(policy.id);
+    if (match === "Match" || typeof match !== "string") {
+      const context = { target: base, sources, tenant: policy.namespace !== undefined };
+      const { offers, obstacle } = offersOf(policy, context, ledger, match === "Match" ? undefined : match);
+      claim(policy, offers);
+      const told = offers.some((offer) => offer.result === obstacle);
+      if (obstacle !== undefined && !told) problems.push({ ...obstacle, policy: policy.id });
+    }
+    if (policy.suspend) claim(policy, freezeHeld(policy, ledger, SUSPENDED));
+  }
+  return { keys, matched, problems };
+}

@@ -1,0 +1,133 @@
+// What becomes of one key. "Theirs" is its value as it would be without podmark.
+//
+//   winner          theirs     onConflict   afterwards   ours?   reason
+//   none            any        -            theirs       no      Withdrawn, or Released if they took it
+//   unknown         any        -            as it is     as is   the obstacle's
+//   invalid value   any        -            theirs       no      InvalidKey, InvalidValue, NotAllowed
+//   x               absent     any          x            yes     Wanted, then InSync
+//   x               x          any          x            no      AlreadySet
+//   x               y          Override     x            yes     Wanted, then InSync; y goes in the ledger
+//   x               y          Skip         y            no      Conflict
+//
+// The result never depends on what we wrote before, so the order of events cannot matter.
+import { type KubeObject, type MapName, own } from "../object/object.js";
+import { isAnnotationKey, isLabelKey, isLabelValue, KEY_RULE, LABEL_VALUE_RULE } from "../object/syntax.js";
+import { anyGlobMatches } from "../policy/glob.js";
+import type { Settings } from "../policy/installation.js";
+import { type Claim, SUSPENDED } from "./claims.js";
+import { digest } from "./digest.js";
+import type { LedgerEntry } from "./ledger.js";
+import type { Ownership } from "./ownership.js";
+import { isProtected } from "./reserved-keys.js";
+import type { Action, KeyPlan, Obstacle } from "./types.js";
+
+/** A key's plan, with its ledger entry before and after. */
+export interface Step {
+  readonly plan: KeyPlan;
+  readonly before: LedgerEntry | undefined;
+  readonly after: LedgerEntry | undefined;
+}
+
+type Ending = Pick<KeyPlan, "new" | "reason" | "detail"> & { readonly entry?: LedgerEntry };
+
+/** The same step, with nothing done. */
+export function withhold({ plan, before }: Step, obstacle: Obstacle): Step {
+  return { plan: { ...plan, action: "None", new: plan.old, ...obstacle }, before, after: before };
+}
+
+function malformed(map: MapName, key: string, value: string): Obstacle | undefined {
+  if (!(map === "labels" ? isLabelKey(key) : isAnnotationKey(key))) {
+    return {
+      reason: "InvalidKey",
+      detail: `not a valid key, which is ${KEY_RULE}; fix the source or exclude it`,
+    };
+  }
+  if (map === "annotations" || isLabelValue(value)) return undefined;
+  return {
+    reason: "InvalidValue",
+    detail: `not a valid label value, which is ${LABEL_VALUE_RULE}; fix the source, or derive it with sanitize: true`,
+  };
+}
+
+function forbidden({ policy }: Claim, key: string, settings: Settings): Obstacle | undefined {
+  if (policy.namespace === undefined || anyGlobMatches(settings.tenants.keys, key)) return undefined;
+  return {
+    reason: "NotAllowed",
+    detail: "tenants.keys in the Installation does not let a namespaced policy set it",
+  };
+}
+
+function settle(
+  { policy }: Claim,
+  wanted: string,
+  theirs: string | undefined,
+  old: string | undefined,
+): Ending {
+  if (theirs === wanted) return { new: wanted, reason: "AlreadySet" };
+  if (theirs !== undefined && !(policy.valid && policy.override)) {
+    const detail = "someone else set another value, which stays; remove theirs, or use onConflict: Override";
+    return { new: theirs, reason: "Conflict", detail };
+  }
+  const entry = { by: policy.id, hash: digest(wanted), was: theirs };
+  return { new: wanted, reason: old === wanted ? "InSync" : "Wanted", entry };
+}
+
+function actionOf(old: string | undefined, ending: Ending): Action {
+  if (ending.new === old) return "None";
+  if (ending.new === undefined) return "Remove";
+  if (ending.entry === undefined) return "Restore";
+  return old === undefined ? "Add" : "Change";
+}
+
+/** Guards on the change itself. They hold for restores and removals too, since a ledger can be forged. */
+function guard(step: Step, settings: Settings): Step {
+  const { map, key, action, new: value } = step.plan;
+  if (action === "None") return step;
+  if (isProtected(key, settings)) {
+    return withhold(step, { reason: "ProtectedKey", detail: "a controller acts on this key; use another" });
+  }
+  const obstacle = action === "Restore" && value !== undefined ? malformed(map, key, value) : undefined;
+  return obstacle === undefined ? step : withhold(step, obstacle);
+}
+
+export function decide(
+  map: MapName,
+  key: string,
+  [winner, ...losers]: readonly Claim[],
+  object: KubeObject,
+  { base, ledger }: Ownership,
+  settings: Settings,
+): Step {
+  const old = own(object.metadata[map], key);
+  const theirs = own(base.metadata[map], key);
+  const before = ledger[map].get(key);
+  const value = winner !== undefined && "value" in winner.result ? winner.result : undefined;
+
+  function step(ending: Ending): Step {
+    const plan: KeyPlan = {
+      map,
+      key,
+      action: actionOf(old, ending),
+      old,
+      new: ending.new,
+      wanted: value?.value,
+      policy: winner?.policy.id ?? before?.by ?? "",
+      source: value?.source,
+      reason: ending.reason,
+      detail: ending.detail,
+      losers: losers.map((claim) => claim.policy.id),
+    };
+    return { plan, before, after: ending.entry };
+  }
+
+  if (winner === undefined) {
+    return guard(step({ new: theirs, reason: old === theirs ? "Released" : "Withdrawn" }), settings);
+  }
+  if ("reason" in winner.result) return step({ new: old, ...winner.result, entry: before });
+
+  const wanted = winner.result.value;
+  const refusal = forbidden(winner, key, settings) ?? malformed(map, key, wanted);
+  const active = step(refusal ? { new: theirs, ...refusal } : settle(winner, wanted, theirs, old));
+  if (!(winner.policy.valid && winner.policy.suspend)) return guard(active, settings);
+  return active.plan.action === "None" ? { ...active, after: before } : withhold(active, SUSPENDED);
+}

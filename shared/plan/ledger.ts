@@ -1,0 +1,82 @@
+import * as z from "zod";
+import { formatKind } from "../object/kind.js";
+import { compareText, isRecord, type KubeObject, kindOf, type MapName, own } from "../object/object.js";
+import type { Obstacle } from "./types.js";
+
+export const LEDGER_KEY = "podmark.dev/managed";
+const VERSION = 1;
+
+const entrySchema = z.strictObject({
+  /** The policy that set the key. */
+  by: z.string(),
+  /** The digest of the value we wrote. */
+  hash: z.string(),
+  /** The value we replaced, to put back when we leave. */
+  was: z.string().optional(),
+});
+
+const entriesSchema = z.record(z.string(), entrySchema).optional();
+
+const ledgerSchema = z.strictObject({
+  v: z.literal(VERSION),
+  kind: z.string(),
+  labels: entriesSchema,
+  annotations: entriesSchema.refine((entries) => own(entries, LEDGER_KEY) === undefined),
+});
+
+export type LedgerEntry = Readonly<z.output<typeof entrySchema>>;
+export type Ledger = Readonly<Record<MapName, ReadonlyMap<string, LedgerEntry>>>;
+
+export const EMPTY_LEDGER: Ledger = { labels: new Map(), annotations: new Map() };
+
+const CORRUPT: Obstacle = {
+  reason: "LedgerCorrupt",
+  detail: `its ${LEDGER_KEY} annotation is not a ledger; repair it, or remove it to give up the keys it listed`,
+};
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The ledger is untrusted: anyone who can annotate the object can write it. */
+export function readLedger(object: KubeObject): Ledger | Obstacle {
+  const text = own(object.metadata.annotations, LEDGER_KEY);
+  if (text === undefined) return EMPTY_LEDGER;
+  const value = parseJson(text);
+  if (!isRecord(value)) return CORRUPT;
+  // A Deployment's annotations, ledger and all, are copied to its ReplicaSets.
+  if (typeof value.kind === "string" && value.kind !== formatKind(kindOf(object))) return EMPTY_LEDGER;
+  if (typeof value.v === "number" && value.v > VERSION) {
+    return {
+      reason: "LedgerTooNew",
+      detail: `its ledger has version ${value.v}, and this podmark reads version ${VERSION}; upgrade podmark`,
+    };
+  }
+  const { data } = ledgerSchema.safeParse(value);
+  if (data === undefined) return CORRUPT;
+  return {
+    labels: new Map(Object.entries(data.labels ?? {})),
+    annotations: new Map(Object.entries(data.annotations ?? {})),
+  };
+}
+
+function encodeEntries(entries: ReadonlyMap<string, LedgerEntry>): Record<string, LedgerEntry> | undefined {
+  if (entries.size === 0) return undefined;
+  const sorted = [...entries].sort(([a], [b]) => compareText(a, b));
+  return Object.fromEntries(sorted.map(([key, { by, hash, was }]) => [key, { by, hash, was }]));
+}
+
+/** The same ledger always gives the same text, and an empty one gives none. */
+export function encodeLedger(ledger: Ledger, object: KubeObject): string | undefined {
+  if (ledger.labels.size + ledger.annotations.size === 0) return undefined;
+  return JSON.stringify({
+    v: VERSION,
+    kind: formatKind(kindOf(object)),
+    labels: encodeEntries(ledger.labels),
+    annotations: encodeEntries(ledger.annotations),
+  });
+}

@@ -1,0 +1,50 @@
+import { kindMatches } from "../object/kind.js";
+import { type KubeObject, kindOf } from "../object/object.js";
+import { selects } from "../object/selector.js";
+import type { Filter, ValidPolicy } from "../policy/policy.js";
+import { namespaceOf, ownerChain } from "./surroundings.js";
+import type { Obstacle, Sources } from "./types.js";
+
+/** The part of a target that did not hold. */
+export type Miss = keyof Filter | "namespace" | "exclude";
+
+export type Match = "Match" | Miss | Obstacle;
+
+function matchOwner(wanted: NonNullable<Filter["owner"]>, target: KubeObject, sources: Sources): Match {
+  for (const owner of ownerChain(target, sources)) {
+    if ("reason" in owner) return owner;
+    const named = wanted.name === undefined || wanted.name === owner.object.metadata.name;
+    if (named && kindMatches(wanted.kind, kindOf(owner.object))) return "Match";
+  }
+  return "owner";
+}
+
+/** Parts that need no read go first. A part that fails decides, even when another is unknown. */
+function matchFilter(filter: Filter, target: KubeObject, sources: Sources): Match {
+  const { kinds, selector, clusterSelector, namespaceSelector, owner } = filter;
+  if (selector && !selects(selector, target.metadata.labels)) return "selector";
+  if (kinds && !kinds.some((kind) => kindMatches(kind, kindOf(target)))) return "kinds";
+  if (clusterSelector && !selects(clusterSelector, sources.settings.cluster.labels)) return "clusterSelector";
+  let doubt: Obstacle | undefined;
+  if (namespaceSelector) {
+    const namespace = namespaceOf(target, sources);
+    if (namespace === undefined) return "namespaceSelector";
+    if ("reason" in namespace) doubt = namespace;
+    else if (!selects(namespaceSelector, namespace.object.metadata.labels)) return "namespaceSelector";
+  }
+  const owned = owner ? matchOwner(owner, target, sources) : "Match";
+  return owned === "Match" ? (doubt ?? "Match") : owned;
+}
+
+/** Whether a policy applies to a target (as it would be without podmark), why not, or why it is unknown. */
+export function matchPolicy(policy: ValidPolicy, target: KubeObject, sources: Sources): Match {
+  if (policy.namespace !== undefined && policy.namespace !== target.metadata.namespace) return "namespace";
+  let match = matchFilter(policy.target, target, sources);
+  if (match !== "Match" && typeof match === "string") return match;
+  for (const filter of policy.exclude) {
+    const excluded = matchFilter(filter, target, sources);
+    if (excluded === "Match") return "exclude";
+    if (match === "Match" && typeof excluded !== "string") match = excluded;
+  }
+  return match;
+}

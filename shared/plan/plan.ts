@@ -1,0 +1,54 @@
+import { compareText, type KubeObject, MAP_NAMES, type MapName } from "../object/object.js";
+import type { Policy } from "../policy/policy.js";
+import { collectClaims } from "./claims.js";
+import { decide, type Step, withhold } from "./decide.js";
+import { encodeLedger, LEDGER_KEY, type LedgerEntry } from "./ledger.js";
+import { ownershipOf } from "./ownership.js";
+import { guardSelectors } from "./selector-guard.js";
+import type { MetadataPatch, Obstacle, Plan, Rejection, Sources } from "./types.js";
+
+const TERMINATING: Obstacle = { reason: "Terminating", detail: "it is being deleted" };
+
+function sameEntry(a: LedgerEntry | undefined, b: LedgerEntry | undefined): boolean {
+  return a?.by === b?.by && a?.hash === b?.hash && a?.was === b?.was;
+}
+
+function patchOf(steps: readonly Step[], object: KubeObject): MetadataPatch | undefined {
+  const changes: Record<MapName, [string, string | null][]> = { labels: [], annotations: [] };
+  const ledger = { labels: new Map<string, LedgerEntry>(), annotations: new Map<string, LedgerEntry>() };
+  for (const { plan, after } of steps) {
+    if (plan.action !== "None") changes[plan.map].push([plan.key, plan.new ?? null]);
+    if (after !== undefined) ledger[plan.map].set(plan.key, after);
+  }
+  if (steps.some(({ before, after }) => !sameEntry(before, after))) {
+    changes.annotations.push([LEDGER_KEY, encodeLedger(ledger, object) ?? null]);
+  }
+  const changed = MAP_NAMES.filter((map) => changes[map].length > 0);
+  if (changed.length === 0) return undefined;
+  return Object.fromEntries(changed.map((map) => [map, Object.fromEntries(changes[map])]));
+}
+
+/**
+ * What to do with one object, and why. Pure: the same inputs give the same plan, in any order of
+ * `policies`. Pass every policy in force, invalid ones too; a key whose policy is missing is removed.
+ */
+export function plan(
+  policies: readonly Policy[],
+  object: KubeObject,
+  sources: Sources,
+  rejections: readonly Rejection[] = [],
+): Plan {
+  const ownership = object.metadata.deletionTimestamp === undefined ? ownershipOf(object) : TERMINATING;
+  if ("reason" in ownership) return { keys: [], problems: [ownership], matched: [] };
+
+  const { keys, matched, problems } = collectClaims(policies, ownership, sources);
+  const decided = MAP_NAMES.flatMap((map) =>
+    [...new Set([...keys[map].keys(), ...ownership.ledger[map].keys()])].sort(compareText).map((key) => {
+      const step = decide(map, key, keys[map].get(key) ?? [], object, ownership, sources.settings);
+      const rejection = rejections.find((entry) => entry.map === map && entry.key === key);
+      return rejection ? withhold(step, { reason: "Rejected", detail: rejection.message }) : step;
+    }),
+  );
+  const steps = guardSelectors(decided, object, sources);
+  return { keys: steps.map((step) => step.plan), problems, matched, patch: patchOf(steps, object) };
+}

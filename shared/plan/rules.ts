@@ -1,0 +1,81 @@
+import { isRecord, type KubeObject, type MapName } from "../object/object.js";
+import { readPath } from "../policy/field-path.js";
+import { anyGlobMatches } from "../policy/glob.js";
+import type { Settings } from "../policy/installation.js";
+import type { CopyRule, KeyRule, Source } from "../policy/policy.js";
+import { isBookkeeping, isProtected } from "./reserved-keys.js";
+import { sanitize } from "./sanitize.js";
+import { nameOf, neighbours, unknown } from "./surroundings.js";
+import type { Obstacle, Sources } from "./types.js";
+
+export interface Value {
+  readonly value: string;
+  readonly source: string;
+}
+
+/** What a rule gives for one key: a value, or the reason why that is not known. */
+export interface Offer {
+  readonly map: MapName;
+  readonly key: string;
+  readonly result: Value | Obstacle;
+}
+
+export interface RuleContext {
+  /** As it would be without podmark. */
+  readonly target: KubeObject;
+  readonly sources: Sources;
+  readonly tenant: boolean;
+}
+
+function describe(source: Source, object: KubeObject): string {
+  return `${source.origin === "self" ? "self" : nameOf(object)} ${source.text}`;
+}
+
+function scalar(found: unknown, source: string): Value | Obstacle {
+  return typeof found === "object"
+    ? unknown(`${source} holds a map or a list where a string, number or boolean is needed`)
+    : { value: String(found), source };
+}
+
+function firstValue(rule: KeyRule, { target, sources, tenant }: RuleContext): Value | Obstacle | undefined {
+  for (const source of rule.from) {
+    for (const neighbour of neighbours(source, target, sources, tenant)) {
+      if ("reason" in neighbour) return neighbour;
+      const found = readPath(neighbour.object, source.path);
+      if (found !== undefined) return scalar(found, describe(source, neighbour.object));
+    }
+  }
+  if (rule.default === undefined) return undefined;
+  return { value: rule.default, source: rule.from.length === 0 ? "fixed" : "default" };
+}
+
+export function evaluateKey(rule: KeyRule, context: RuleContext): Offer | undefined {
+  const found = firstValue(rule, context);
+  if (found === undefined) return undefined;
+  const result = rule.sanitize && "value" in found ? { ...found, value: sanitize(found.value) } : found;
+  return { map: rule.map, key: rule.key, result };
+}
+
+export function copies({ include, exclude }: CopyRule, key: string, settings: Settings): boolean {
+  if (anyGlobMatches(exclude, key)) return false;
+  if (include.includes(key)) return true;
+  return anyGlobMatches(include, key) && !isBookkeeping(key, settings) && !isProtected(key, settings);
+}
+
+/** The keys a copy found, nearest source first, and what kept it from seeing the rest. */
+export function evaluateCopy(rule: CopyRule, context: RuleContext): { offers: Offer[]; obstacle?: Obstacle } {
+  const { target, sources, tenant } = context;
+  const offers: Offer[] = [];
+  for (const neighbour of neighbours(rule.from, target, sources, tenant)) {
+    if ("reason" in neighbour) return { offers, obstacle: neighbour };
+    const found = readPath(neighbour.object, rule.from.path) ?? {};
+    const source = describe(rule.from, neighbour.object);
+    if (!isRecord(found)) return { offers, obstacle: unknown(`${source} does not hold a map`) };
+    for (const [key, value] of Object.entries(found)) {
+      if (value !== null && copies(rule, key, sources.settings)) {
+        offers.push({ map: rule.map, key, result: scalar(value, source) });
+      }
+    }
+  }
+  return { offers };
+}

@@ -1,0 +1,123 @@
+import * as z from "zod";
+import type { Resource } from "../object/kind.js";
+import type { KubeObject } from "../object/object.js";
+import { INSTALLATION, INSTALLATION_NAME, installationSchema } from "./installation.js";
+import {
+  CLUSTER_METADATA_POLICY,
+  clusterMetadataPolicySchema,
+  METADATA_POLICY,
+  metadataPolicySchema,
+} from "./schema.js";
+
+interface Schema {
+  properties?: Record<string, Schema>;
+  additionalProperties?: Schema | boolean;
+  items?: Schema;
+  [keyword: string]: unknown;
+}
+
+interface Column {
+  readonly name: string;
+  readonly type: string;
+  readonly jsonPath: string;
+}
+
+/**
+ * The API server drops unknown fields silently unless the client asks for strict validation, and a
+ * dropped `selctor` would widen a target to every Pod. So unknown fields are kept, and this rule
+ * refuses them: CEL cannot name one, but it counts it. On a server that does not, zod reports it.
+ */
+function refuseUnknownFields(fields: readonly string[]): Schema {
+  const present = fields.map((name) => `has(self.${name === "namespace" ? "__namespace__" : name})`);
+  return {
+    "x-kubernetes-preserve-unknown-fields": true,
+    "x-kubernetes-validations": [
+      {
+        rule: `size(dyn(self)) == [${present.join(", ")}].filter(x, x).size()`,
+        message: `unknown field; the fields here are ${fields.join(", ")}`,
+      },
+    ],
+  };
+}
+
+/** JSON Schema as Kubernetes takes it: a structural schema. */
+function structural(schema: Schema): Schema {
+  const { $schema, propertyNames, const: fixed, properties, additionalProperties, items, ...rest } = schema;
+  if (items !== undefined) return { ...rest, items: structural(items) };
+  if (properties === undefined) {
+    if (typeof additionalProperties !== "object")
+      return fixed === undefined ? rest : { ...rest, enum: [fixed] };
+    // A null would be dropped too, and `matchLabels: {app: null}` would select everything. Keep it for zod.
+    return { ...rest, additionalProperties: { ...structural(additionalProperties), nullable: true } };
+  }
+  const fields = Object.entries(properties).map(([name, field]) => [name, structural(field)] as const);
+  return {
+    ...rest,
+    ...(fields.length > 0 && { properties: Object.fromEntries(fields) }),
+    ...(additionalProperties === false && refuseUnknownFields(Object.keys(properties))),
+  };
+}
+
+function definition(
+  resource: Resource,
+  schema: z.ZodType,
+  extras: { shortNames?: string[]; columns: readonly Column[]; metadata?: Schema },
+): KubeObject {
+  const root = structural(z.toJSONSchema(schema, { io: "input" }) as Schema);
+  const { kind, group, plural, version, namespaced } = resource;
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      scope: namespaced ? "Namespaced" : "Cluster",
+      names: {
+        kind,
+        plural,
+        singular: kind.toLowerCase(),
+        shortNames: extras.shortNames,
+        categories: ["podmark"],
+      },
+      versions: [
+        {
+          name: version,
+          served: true,
+          storage: true,
+          subresources: { status: {} },
+          additionalPrinterColumns: [
+            ...extras.columns,
+            { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
+          ],
+          schema: {
+            openAPIV3Schema: {
+              ...root,
+              required: ["spec"],
+              properties: {
+                ...root.properties,
+                apiVersion: { type: "string" },
+                kind: { type: "string" },
+                metadata: { type: "object", ...extras.metadata },
+              },
+            },
+          },
+        },
+      ],
+    },
+  };
+}
+
+export function customResourceDefinitions(): KubeObject[] {
+  const columns: Column[] = [
+    { name: "Priority", type: "integer", jsonPath: ".spec.priority" },
+    { name: "Suspended", type: "boolean", jsonPath: ".spec.suspend" },
+  ];
+  return [
+    definition(CLUSTER_METADATA_POLICY, clusterMetadataPolicySchema, { shortNames: ["cmdp"], columns }),
+    definition(METADATA_POLICY, metadataPolicySchema, { shortNames: ["mdp"], columns }),
+    definition(INSTALLATION, installationSchema, {
+      columns: [{ name: "Cluster", type: "string", jsonPath: ".spec.cluster.name" }],
+      metadata: { properties: { name: { type: "string", enum: [INSTALLATION_NAME] } } },
+    }),
+  ];
+}

@@ -1,0 +1,106 @@
+import * as z from "zod";
+import type { Resource } from "../object/kind.js";
+import { CLUSTER_NAME_PATTERN, LABEL_VALUE_RULE } from "../object/syntax.js";
+import {
+  API_VERSION,
+  describeIssues,
+  GROUP,
+  globs,
+  keyMap,
+  labelKey,
+  labelValue,
+  targetKind,
+} from "./fields.js";
+
+export const INSTALLATION: Resource = {
+  kind: "Installation",
+  group: GROUP,
+  version: "v1",
+  plural: "installations",
+  namespaced: false,
+};
+
+/** A cluster has one Installation, under this name. */
+export const INSTALLATION_NAME = "podmark";
+
+/** While the Installation has this annotation, no policy is in force, so every key of ours leaves. */
+export const UNINSTALLING = `${GROUP}/uninstalling`;
+
+export const clusterName = z
+  .string()
+  .regex(CLUSTER_NAME_PATTERN, `not a cluster name: use ${LABEL_VALUE_RULE}`);
+
+export const settingsSchema = z
+  .strictObject({
+    cluster: z
+      .strictObject({
+        name: clusterName.describe("The cluster's name in events and logs, and for the cluster source."),
+        labels: keyMap(labelKey, labelValue)
+          .default({})
+          .describe("The labels that clusterSelector and the cluster source read."),
+      })
+      .describe("Who this cluster is."),
+    protectedKeys: globs
+      .default([])
+      .describe("Keys podmark must never change, besides the built-in ones. Globs."),
+    bookkeepingKeys: globs
+      .default([])
+      .describe("Keys that a wildcard in copy passes over, besides the built-in ones. Globs."),
+    tenants: z
+      .strictObject({
+        kinds: z.array(targetKind).max(64).default(["Pod"]).describe("The kinds they may target."),
+        keys: globs.default(["*"]).describe("The keys they may set. Globs."),
+        relatedFields: z
+          .boolean()
+          .default(false)
+          .describe("Whether they may read a field of a related object."),
+      })
+      .prefault({})
+      .describe("What namespaced policies may do."),
+  })
+  .describe("The settings.");
+
+export const installationSchema = z
+  .strictObject({
+    apiVersion: z.literal(API_VERSION),
+    kind: z.literal("Installation"),
+    metadata: z.looseObject({
+      name: z.literal(INSTALLATION_NAME),
+      annotations: z.record(z.string(), z.string()).optional(),
+    }),
+    spec: settingsSchema,
+    status: z
+      .looseObject({
+        kinds: z
+          .record(z.string(), z.string())
+          .optional()
+          .describe(
+            "Each kind besides Pod that podmark has written to, and when it first did. " +
+              "These stay watched and swept, so that keys are cleaned up after their policy is gone.",
+          ),
+      })
+      .optional()
+      .describe("What podmark records about this cluster."),
+  })
+  .describe("podmark's settings for this cluster. There is one, named podmark.");
+
+export type Settings = z.output<typeof settingsSchema>;
+
+export interface Installation {
+  readonly settings: Settings;
+  /** The kinds besides Pod that may still carry a ledger. */
+  readonly writtenKinds: readonly string[];
+  readonly uninstalling: boolean;
+}
+
+export function parseInstallation(
+  manifest: unknown,
+): Installation | { readonly problems: readonly string[] } {
+  const { data, error } = installationSchema.safeParse(manifest);
+  if (error) return { problems: describeIssues(error) };
+  return {
+    settings: data.spec,
+    writtenKinds: Object.keys(data.status?.kinds ?? {}),
+    uninstalling: data.metadata.annotations?.[UNINSTALLING] !== undefined,
+  };
+}

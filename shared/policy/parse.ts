@@ -1,0 +1,117 @@
+import { parseKind } from "../object/kind.js";
+import { type KubeObject, MAP_NAMES, type MapName } from "../object/object.js";
+import { requirementsOf } from "../object/selector.js";
+import { parseFieldPath, readPath } from "./field-path.js";
+import { describeIssues } from "./fields.js";
+import type { Installation, Settings } from "./installation.js";
+import {
+  type Filter,
+  invalidate,
+  type KeyRule,
+  type Origin,
+  type Policy,
+  type PolicyIdentity,
+  type Source,
+  type ValidPolicy,
+} from "./policy.js";
+import { clusterMetadataPolicySchema, metadataPolicySchema, type PolicySpec } from "./schema.js";
+import { tenantProblems } from "./tenancy.js";
+
+type FilterSpec = NonNullable<NonNullable<PolicySpec["target"]>["exclude"]>[number];
+type Reading = Partial<Record<"kind" | "nameFromLabel" | "label" | "annotation" | "field", string>>;
+
+function compileFilter(spec: FilterSpec): Filter {
+  return {
+    kinds: spec.kinds?.map(parseKind),
+    selector: spec.selector && requirementsOf(spec.selector),
+    namespaceSelector: spec.namespaceSelector && requirementsOf(spec.namespaceSelector),
+    clusterSelector: spec.clusterSelector && requirementsOf(spec.clusterSelector),
+    owner: spec.owner && { kind: parseKind(spec.owner.kind), name: spec.owner.name },
+  };
+}
+
+function locate({ label, annotation, field }: Reading, map: MapName): Pick<Source, "path" | "text"> {
+  if (label !== undefined) return { path: ["metadata", "labels", label], text: `label ${label}` };
+  if (annotation !== undefined) {
+    return { path: ["metadata", "annotations", annotation], text: `annotation ${annotation}` };
+  }
+  if (field !== undefined) return { path: parseFieldPath(field) ?? [], text: `field ${field}` };
+  return { path: ["metadata", map], text: map };
+}
+
+function compileSource(spec: Partial<Record<Origin, Reading>>, map: MapName): Source {
+  // The schema lets exactly one through.
+  const [origin, reading] = Object.entries(spec).find(([, part]) => part !== undefined) as [Origin, Reading];
+  return {
+    origin,
+    kind: reading.kind === undefined ? undefined : parseKind(reading.kind),
+    nameFromLabel: reading.nameFromLabel,
+    isField: reading.field !== undefined,
+    // The cluster has no annotations, so a copy from it always takes its labels.
+    ...locate(reading, origin === "cluster" ? "labels" : map),
+  };
+}
+
+function compile(identity: PolicyIdentity, spec: PolicySpec): ValidPolicy {
+  const fixed = MAP_NAMES.flatMap((map) =>
+    Object.entries(spec[map] ?? {}).map(([key, value]): KeyRule => ({ map, key, from: [], default: value })),
+  );
+  const derived = (spec.derive ?? []).map((rule): KeyRule => {
+    const map = rule.label === undefined ? "annotations" : "labels";
+    return {
+      map,
+      key: rule.label ?? rule.annotation ?? "",
+      from: rule.from.map((source) => compileSource(source, map)),
+      default: rule.default,
+      sanitize: rule.sanitize,
+    };
+  });
+  const target = compileFilter(spec.target ?? {});
+  return {
+    ...identity,
+    valid: true,
+    target: { ...target, kinds: target.kinds ?? [parseKind("Pod")] },
+    exclude: (spec.target?.exclude ?? []).map(compileFilter),
+    keys: [...fixed, ...derived],
+    copies: (spec.copy ?? []).map(({ to, from, include = ["*"], exclude = [] }) => ({
+      map: to,
+      from: compileSource(from, to),
+      include,
+      exclude,
+    })),
+    override: spec.onConflict === "Override",
+    suspend: spec.suspend,
+  };
+}
+
+/** Read leniently, since even an invalid policy holds on to its keys, at its own rank. */
+function identify(manifest: unknown, namespaced: boolean): PolicyIdentity {
+  const name = String(readPath(manifest, ["metadata", "name"]) ?? "");
+  const written = readPath(manifest, ["spec", "priority"]);
+  const priority = typeof written === "number" && Number.isInteger(written) ? written : 0;
+  if (!namespaced) return { id: name, priority };
+  const namespace = String(readPath(manifest, ["metadata", "namespace"]) ?? "default");
+  return { id: `${namespace}/${name}`, namespace, priority };
+}
+
+/**
+ * Checks a MetadataPolicy or ClusterMetadataPolicy manifest and prepares it for the planner.
+ * Never throws: a bad manifest gives a policy with `valid: false`, which the planner needs too.
+ */
+export function parsePolicy(manifest: unknown, settings: Settings): Policy {
+  const namespaced = readPath(manifest, ["kind"]) === "MetadataPolicy";
+  const identity = identify(manifest, namespaced);
+  const parsed = (namespaced ? metadataPolicySchema : clusterMetadataPolicySchema).safeParse(manifest);
+  if (!parsed.success) return invalidate(identity, describeIssues(parsed.error));
+  const policy = compile(identity, parsed.data.spec);
+  const problems = namespaced ? tenantProblems(policy, settings) : [];
+  return problems.length > 0 ? invalidate(identity, problems) : policy;
+}
+
+/** The policies that count among those stored in a cluster. One that is being deleted does not. */
+export function policiesInForce(manifests: readonly KubeObject[], installation: Installation): Policy[] {
+  if (installation.uninstalling) return [];
+  return manifests
+    .filter((manifest) => manifest.metadata.deletionTimestamp === undefined)
+    .map((manifest) => parsePolicy(manifest, installation.settings));
+}

@@ -1,0 +1,101 @@
+import type { KindName } from "../object/kind.js";
+import { compareText, type MapName } from "../object/object.js";
+import type { Requirement } from "../object/selector.js";
+import type { FieldPath } from "./field-path.js";
+
+export type Origin = "self" | "owner" | "related" | "namespace" | "node" | "cluster";
+
+/** Somewhere to read from. Labels and annotations are paths like any other. */
+export interface Source {
+  readonly origin: Origin;
+  readonly kind?: KindName;
+  readonly nameFromLabel?: string;
+  readonly path: FieldPath;
+  /** Whether the policy wrote `field`. */
+  readonly isField: boolean;
+  /** For people: `label team`, `field spec.replicas`. */
+  readonly text: string;
+}
+
+export interface Filter {
+  readonly kinds?: readonly KindName[];
+  readonly selector?: readonly Requirement[];
+  readonly namespaceSelector?: readonly Requirement[];
+  readonly clusterSelector?: readonly Requirement[];
+  readonly owner?: { readonly kind: KindName; readonly name?: string };
+}
+
+/** Sets one key. A fixed value is a rule with no sources and a default. */
+export interface KeyRule {
+  readonly map: MapName;
+  readonly key: string;
+  readonly from: readonly Source[];
+  readonly default?: string;
+  readonly sanitize?: boolean;
+}
+
+export interface CopyRule {
+  readonly map: MapName;
+  readonly from: Source;
+  readonly include: readonly string[];
+  readonly exclude: readonly string[];
+}
+
+export interface PolicyIdentity {
+  /** `NAME` for a cluster policy, `NAMESPACE/NAME` otherwise. The ledger records it. */
+  readonly id: string;
+  readonly namespace?: string;
+  readonly priority: number;
+}
+
+export interface ValidPolicy extends PolicyIdentity {
+  readonly valid: true;
+  readonly target: Filter & { readonly kinds: readonly KindName[] };
+  readonly exclude: readonly Filter[];
+  /** Strongest first. */
+  readonly keys: readonly KeyRule[];
+  readonly copies: readonly CopyRule[];
+  readonly override: boolean;
+  readonly suspend: boolean;
+}
+
+/** Still an input to the planner: leaving it out would remove its keys. */
+export interface InvalidPolicy extends PolicyIdentity {
+  readonly valid: false;
+  readonly problems: readonly string[];
+}
+
+export type Policy = ValidPolicy | InvalidPolicy;
+
+/** Strongest first: cluster over namespaced, then priority, then name. */
+export function byPrecedence(a: PolicyIdentity, b: PolicyIdentity): number {
+  return (
+    Number(a.namespace !== undefined) - Number(b.namespace !== undefined) ||
+    b.priority - a.priority ||
+    compareText(a.id, b.id)
+  );
+}
+
+export function invalidate(
+  { id, namespace, priority }: PolicyIdentity,
+  problems: readonly string[],
+): InvalidPolicy {
+  return { valid: false, id, namespace, priority, problems };
+}
+
+export function sourcesOf(policy: ValidPolicy): Source[] {
+  return [...policy.keys.flatMap((rule) => rule.from), ...policy.copies.map((rule) => rule.from)];
+}
+
+export function filtersOf(policy: ValidPolicy): Filter[] {
+  return [policy.target, ...policy.exclude];
+}
+
+/** Whether a metadata-only copy of the object is not enough. */
+export function readsBody(source: Source): boolean {
+  return source.path[0] !== "metadata";
+}
+
+export function isValid(policy: Policy): policy is ValidPolicy {
+  return policy.valid;
+}

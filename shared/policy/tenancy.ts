@@ -1,0 +1,32 @@
+import { formatKind, kindMatches, parseKind } from "../object/kind.js";
+import type { Settings } from "./installation.js";
+import { sourcesOf, type ValidPolicy } from "./policy.js";
+
+const NEXT_STEP = "use a ClusterMetadataPolicy, or have an administrator change";
+
+/** Where a namespaced policy asks for more than the installation allows. Keys are judged by the planner. */
+export function tenantProblems(policy: ValidPolicy, { tenants }: Settings): string[] {
+  const problems: string[] = [];
+  for (const kind of policy.target.kinds) {
+    if (!tenants.kinds.some((allowed) => kindMatches(parseKind(allowed), kind))) {
+      problems.push(
+        `spec.target.kinds: a namespaced policy may not target ${formatKind(kind)} ` +
+          `(allowed: ${tenants.kinds.join(", ") || "none"}); ${NEXT_STEP} tenants.kinds in the Installation`,
+      );
+    }
+  }
+  for (const { origin, path, isField, text } of sourcesOf(policy)) {
+    if (origin === "related" && isField && !tenants.relatedFields) {
+      problems.push(
+        `a namespaced policy may not read ${text} of a related object; ` +
+          `${NEXT_STEP} tenants.relatedFields in the Installation`,
+      );
+    }
+    if (origin === "node" && !(path[0] === "metadata" && path[1] === "labels")) {
+      problems.push(
+        `a namespaced policy may read only a Node's labels, not ${text}; use a ClusterMetadataPolicy`,
+      );
+    }
+  }
+  return problems;
+}
