@@ -1,0 +1,43 @@
+// Imported by `--help`, so it stays free of heavy modules.
+import { InvalidArgumentError } from "commander";
+import {
+  CLUSTER_NAME_PATTERN,
+  isLabelKey,
+  isLabelValue,
+  KEY_RULE,
+  LABEL_VALUE_RULE,
+} from "../../shared/object/syntax.js";
+
+const UNIT_MS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000 };
+const MAX_DURATION_MS = 24 * 3_600_000;
+
+export function parseDuration(text: string): number {
+  const parts = /^(\d+[smh])+$/.test(text) ? [...text.matchAll(/(\d+)([smh])/g)] : [];
+  const ms = parts.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (UNIT_MS[unit] ?? 0), 0);
+  if (ms === 0 || ms > MAX_DURATION_MS)
+    throw new InvalidArgumentError("Write it like 90s, 10m or 1h30m, from 1s to 24h.");
+  return ms;
+}
+
+export function parseClusterName(text: string): string {
+  if (!CLUSTER_NAME_PATTERN.test(text)) throw new InvalidArgumentError(`Use ${LABEL_VALUE_RULE}.`);
+  return text;
+}
+
+export function parseServiceAccount(text: string): { namespace: string; name: string } {
+  const [, namespace, name] = /^([a-z0-9-]+)\/([a-z0-9][a-z0-9.-]*)$/.exec(text) ?? [];
+  if (namespace === undefined || name === undefined)
+    throw new InvalidArgumentError("Write it as NAMESPACE/NAME.");
+  return { namespace, name };
+}
+
+export type LabelEdits = Readonly<Record<string, string | null>>;
+
+/** `KEY=VALUE` sets and `KEY-` removes, as in `kubectl label`. */
+export function collectLabel(text: string, edits: LabelEdits = {}): LabelEdits {
+  const [, key = "", value] = /^([^=]*)(?:=(.*)|-)$/s.exec(text) ?? [];
+  if (key === "") throw new InvalidArgumentError("Write KEY=VALUE, or KEY- to remove one.");
+  if (!isLabelKey(key)) throw new InvalidArgumentError(`A key is ${KEY_RULE}.`);
+  if (!isLabelValue(value ?? "")) throw new InvalidArgumentError(`A value is ${LABEL_VALUE_RULE}.`);
+  return { ...edits, [key]: value ?? null };
+}

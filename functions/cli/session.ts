@@ -1,0 +1,43 @@
+import { systemClock } from "../../shared/clock.js";
+import { loadAccess } from "../../shared/credentials/kubeconfig.js";
+import { type ServiceAccountName, tokenRequestCredentials } from "../../shared/credentials/token-request.js";
+import type { Connection } from "../../shared/kube/api.js";
+import { connect } from "../../shared/kube/connection.js";
+import { createDiscovery, type Discovery } from "../../shared/kube/discovery.js";
+
+export interface ClusterFlags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly serviceAccount?: ServiceAccountName;
+}
+
+export interface Session {
+  readonly connection: Connection;
+  readonly discovery: Discovery;
+  /** The kubeconfig context's name, if there is one. */
+  readonly context: string | undefined;
+}
+
+/** Connects as the flags say, and closes again. Aborting `signal` also ends the requests in flight. */
+export async function withSession<T>(
+  { kubeconfig, context, serviceAccount }: ClusterFlags,
+  work: (session: Session) => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
+  const clock = systemClock;
+  const access = loadAccess({ kubeconfig, context, env: process.env });
+  const user = connect(access, { clock });
+  const connection = serviceAccount
+    ? connect(
+        { endpoint: access.endpoint, credentials: tokenRequestCredentials(user, serviceAccount, clock) },
+        { clock },
+      )
+    : user;
+  const close = (): Promise<unknown> => Promise.all([connection.close(), user.close()]);
+  signal?.addEventListener("abort", close);
+  try {
+    return await work({ connection, discovery: createDiscovery(connection), context: access.context });
+  } finally {
+    await close();
+  }
+}

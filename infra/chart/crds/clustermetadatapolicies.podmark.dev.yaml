@@ -1,0 +1,798 @@
+# Generated from the zod schemas by `npm run generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clustermetadatapolicies.podmark.dev
+spec:
+  group: podmark.dev
+  scope: Cluster
+  names:
+    kind: ClusterMetadataPolicy
+    plural: clustermetadatapolicies
+    singular: clustermetadatapolicy
+    shortNames:
+      - cmdp
+    categories:
+      - podmark
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Priority
+          type: integer
+          jsonPath: .spec.priority
+        - name: Suspended
+          type: boolean
+          jsonPath: .spec.suspend
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          description: Keeps labels and annotations on objects in every namespace, in place and with no restart.
+          properties:
+            apiVersion:
+              type: string
+            metadata:
+              type: object
+            status:
+              description: Reserved for podmark.
+              type: object
+            kind:
+              type: string
+            spec:
+              type: object
+              description: Which objects to change, and the labels and annotations to give them.
+              properties:
+                target:
+                  description: "Which objects the policy applies to. Every part given must hold. Default: all Pods."
+                  type: object
+                  properties:
+                    kinds:
+                      description: "The kinds to change, each written Kind or Kind.group. Default: Pod."
+                      minItems: 1
+                      maxItems: 32
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 317
+                        pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                    selector:
+                      description: Tests the object's labels, as they would be without podmark.
+                      type: object
+                      properties:
+                        matchLabels:
+                          description: Labels that must all be present.
+                          type: object
+                          maxProperties: 100
+                          additionalProperties:
+                            type: string
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            nullable: true
+                        matchExpressions:
+                          description: Tests that must all hold.
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - key
+                              - operator
+                            properties:
+                              key:
+                                type: string
+                                maxLength: 317
+                                description: The label to test.
+                              operator:
+                                type: string
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                description: How to test it.
+                              values:
+                                description: The values for In and NotIn.
+                                maxItems: 100
+                                type: array
+                                items:
+                                  type: string
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
+                                message: unknown field; the fields here are key, operator, values
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                        - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
+                          message: unknown field; the fields here are matchLabels, matchExpressions
+                    clusterSelector:
+                      description: Tests the cluster's labels, so that one file can go to every cluster.
+                      type: object
+                      properties:
+                        matchLabels:
+                          description: Labels that must all be present.
+                          type: object
+                          maxProperties: 100
+                          additionalProperties:
+                            type: string
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            nullable: true
+                        matchExpressions:
+                          description: Tests that must all hold.
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - key
+                              - operator
+                            properties:
+                              key:
+                                type: string
+                                maxLength: 317
+                                description: The label to test.
+                              operator:
+                                type: string
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                description: How to test it.
+                              values:
+                                description: The values for In and NotIn.
+                                maxItems: 100
+                                type: array
+                                items:
+                                  type: string
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
+                                message: unknown field; the fields here are key, operator, values
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                        - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
+                          message: unknown field; the fields here are matchLabels, matchExpressions
+                    owner:
+                      description: Holds when this owner is anywhere in the object's owner chain.
+                      type: object
+                      required:
+                        - kind
+                      properties:
+                        kind:
+                          type: string
+                          maxLength: 317
+                          pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                          description: The owner's kind, written Kind or Kind.group.
+                        name:
+                          description: The owner's name. Without it, any name.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                        - rule: size(dyn(self)) == [has(self.kind), has(self.name)].filter(x, x).size()
+                          message: unknown field; the fields here are kind, name
+                    namespaceSelector:
+                      description: Tests the labels of the object's Namespace.
+                      type: object
+                      properties:
+                        matchLabels:
+                          description: Labels that must all be present.
+                          type: object
+                          maxProperties: 100
+                          additionalProperties:
+                            type: string
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            nullable: true
+                        matchExpressions:
+                          description: Tests that must all hold.
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - key
+                              - operator
+                            properties:
+                              key:
+                                type: string
+                                maxLength: 317
+                                description: The label to test.
+                              operator:
+                                type: string
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                description: How to test it.
+                              values:
+                                description: The values for In and NotIn.
+                                maxItems: 100
+                                type: array
+                                items:
+                                  type: string
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
+                                message: unknown field; the fields here are key, operator, values
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                        - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
+                          message: unknown field; the fields here are matchLabels, matchExpressions
+                    exclude:
+                      description: "Objects to leave out: those for which every part of any one entry holds."
+                      maxItems: 32
+                      type: array
+                      items:
+                        type: object
+                        minProperties: 1
+                        properties:
+                          kinds:
+                            description: Holds for objects of these kinds.
+                            minItems: 1
+                            maxItems: 32
+                            type: array
+                            items:
+                              type: string
+                              maxLength: 317
+                              pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                          selector:
+                            description: Tests the object's labels, as they would be without podmark.
+                            type: object
+                            properties:
+                              matchLabels:
+                                description: Labels that must all be present.
+                                type: object
+                                maxProperties: 100
+                                additionalProperties:
+                                  type: string
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  nullable: true
+                              matchExpressions:
+                                description: Tests that must all hold.
+                                maxItems: 50
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - key
+                                    - operator
+                                  properties:
+                                    key:
+                                      type: string
+                                      maxLength: 317
+                                      description: The label to test.
+                                    operator:
+                                      type: string
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                      description: How to test it.
+                                    values:
+                                      description: The values for In and NotIn.
+                                      maxItems: 100
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  x-kubernetes-validations:
+                                    - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
+                                      message: unknown field; the fields here are key, operator, values
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
+                                message: unknown field; the fields here are matchLabels, matchExpressions
+                          clusterSelector:
+                            description: Tests the cluster's labels, so that one file can go to every cluster.
+                            type: object
+                            properties:
+                              matchLabels:
+                                description: Labels that must all be present.
+                                type: object
+                                maxProperties: 100
+                                additionalProperties:
+                                  type: string
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  nullable: true
+                              matchExpressions:
+                                description: Tests that must all hold.
+                                maxItems: 50
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - key
+                                    - operator
+                                  properties:
+                                    key:
+                                      type: string
+                                      maxLength: 317
+                                      description: The label to test.
+                                    operator:
+                                      type: string
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                      description: How to test it.
+                                    values:
+                                      description: The values for In and NotIn.
+                                      maxItems: 100
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  x-kubernetes-validations:
+                                    - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
+                                      message: unknown field; the fields here are key, operator, values
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
+                                message: unknown field; the fields here are matchLabels, matchExpressions
+                          owner:
+                            description: Holds when this owner is anywhere in the object's owner chain.
+                            type: object
+                            required:
+                              - kind
+                            properties:
+                              kind:
+                                type: string
+                                maxLength: 317
+                                pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                                description: The owner's kind, written Kind or Kind.group.
+                              name:
+                                description: The owner's name. Without it, any name.
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.kind), has(self.name)].filter(x, x).size()
+                                message: unknown field; the fields here are kind, name
+                          namespaceSelector:
+                            description: Tests the labels of the object's Namespace.
+                            type: object
+                            properties:
+                              matchLabels:
+                                description: Labels that must all be present.
+                                type: object
+                                maxProperties: 100
+                                additionalProperties:
+                                  type: string
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  nullable: true
+                              matchExpressions:
+                                description: Tests that must all hold.
+                                maxItems: 50
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - key
+                                    - operator
+                                  properties:
+                                    key:
+                                      type: string
+                                      maxLength: 317
+                                      description: The label to test.
+                                    operator:
+                                      type: string
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                      description: How to test it.
+                                    values:
+                                      description: The values for In and NotIn.
+                                      maxItems: 100
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  x-kubernetes-validations:
+                                    - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
+                                      message: unknown field; the fields here are key, operator, values
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
+                                message: unknown field; the fields here are matchLabels, matchExpressions
+                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-validations:
+                          - rule: size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner),
+                              has(self.namespaceSelector)].filter(x, x).size()
+                            message: unknown field; the fields here are kinds, selector, clusterSelector, owner, namespaceSelector
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                    - rule: size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner),
+                        has(self.namespaceSelector), has(self.exclude)].filter(x, x).size()
+                      message: unknown field; the fields here are kinds, selector, clusterSelector, owner, namespaceSelector, exclude
+                labels:
+                  description: Labels with fixed values.
+                  type: object
+                  maxProperties: 100
+                  additionalProperties:
+                    type: string
+                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                    nullable: true
+                annotations:
+                  description: Annotations with fixed values.
+                  type: object
+                  maxProperties: 100
+                  additionalProperties:
+                    type: string
+                    maxLength: 65536
+                    nullable: true
+                derive:
+                  description: Keys that each take the first value found in a list of sources. Fixed values beat these.
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - from
+                    properties:
+                      label:
+                        description: The label to set.
+                        type: string
+                        maxLength: 317
+                      annotation:
+                        description: The annotation to set.
+                        type: string
+                        maxLength: 317
+                      from:
+                        minItems: 1
+                        maxItems: 16
+                        type: array
+                        description: Sources in order; the first with a value gives it. One that cannot be read freezes the key.
+                        items:
+                          type: object
+                          minProperties: 1
+                          maxProperties: 1
+                          properties:
+                            self:
+                              description: The target itself.
+                              type: object
+                              properties:
+                                label:
+                                  description: Read this label.
+                                  type: string
+                                  maxLength: 317
+                                annotation:
+                                  description: Read this annotation.
+                                  type: string
+                                  maxLength: 317
+                                field:
+                                  description: Read the string, number or boolean at this path, such as spec.a["b.c/d"].
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 512
+                              x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-validations:
+                                - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
+                                  message: unknown field; the fields here are label, annotation, field
+                            owner:
+                              description: The target's owner chain, nearest first. A Deployment's ReplicaSet is passed over unless kind names it.
+                              type: object
+                              properties:
+                                kind:
+                                  description: Read only the owners of this kind, written Kind or Kind.group.
+                                  type: string
+                                  maxLength: 317
+                                  pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                                label:
+                                  description: Read this label.
+                                  type: string
+                                  maxLength: 317
+                                annotation:
+                                  description: Read this annotation.
+                                  type: string
+                                  maxLength: 317
+                                field:
+                                  description: Read the string, number or boolean at this path, such as spec.a["b.c/d"].
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 512
+                              x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-validations:
+                                - rule: size(dyn(self)) == [has(self.kind), has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
+                                  message: unknown field; the fields here are kind, label, annotation, field
+                            related:
+                              description: The object in the target's namespace that a label of the target names.
+                              type: object
+                              required:
+                                - kind
+                                - nameFromLabel
+                              properties:
+                                kind:
+                                  type: string
+                                  maxLength: 317
+                                  pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                                  description: The kind of the related object, written Kind or Kind.group.
+                                nameFromLabel:
+                                  type: string
+                                  maxLength: 317
+                                  description: The label of the target that holds the related object's name.
+                                label:
+                                  description: Read this label.
+                                  type: string
+                                  maxLength: 317
+                                annotation:
+                                  description: Read this annotation.
+                                  type: string
+                                  maxLength: 317
+                                field:
+                                  description: Read the string, number or boolean at this path, such as spec.a["b.c/d"].
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 512
+                              x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-validations:
+                                - rule: size(dyn(self)) == [has(self.kind), has(self.nameFromLabel), has(self.label), has(self.annotation),
+                                    has(self.field)].filter(x, x).size()
+                                  message: unknown field; the fields here are kind, nameFromLabel, label, annotation, field
+                            namespace:
+                              description: The target's Namespace.
+                              type: object
+                              properties:
+                                label:
+                                  description: Read this label.
+                                  type: string
+                                  maxLength: 317
+                                annotation:
+                                  description: Read this annotation.
+                                  type: string
+                                  maxLength: 317
+                                field:
+                                  description: Read the string, number or boolean at this path, such as spec.a["b.c/d"].
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 512
+                              x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-validations:
+                                - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
+                                  message: unknown field; the fields here are label, annotation, field
+                            node:
+                              description: The Pod's Node. Until the Pod is scheduled, the key waits.
+                              type: object
+                              properties:
+                                label:
+                                  description: Read this label.
+                                  type: string
+                                  maxLength: 317
+                                annotation:
+                                  description: Read this annotation.
+                                  type: string
+                                  maxLength: 317
+                                field:
+                                  description: Read the string, number or boolean at this path, such as spec.a["b.c/d"].
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 512
+                              x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-validations:
+                                - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
+                                  message: unknown field; the fields here are label, annotation, field
+                            cluster:
+                              description: "The cluster's name (field: name) and labels, as the Installation gives them."
+                              type: object
+                              properties:
+                                label:
+                                  description: Read this label.
+                                  type: string
+                                  maxLength: 317
+                                field:
+                                  description: Read the cluster's name.
+                                  type: string
+                                  enum:
+                                    - name
+                                    - metadata.name
+                              x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-validations:
+                                - rule: size(dyn(self)) == [has(self.label), has(self.field)].filter(x, x).size()
+                                  message: unknown field; the fields here are label, field
+                          x-kubernetes-preserve-unknown-fields: true
+                          x-kubernetes-validations:
+                            - rule: size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
+                                has(self.cluster)].filter(x, x).size()
+                              message: unknown field; the fields here are self, owner, related, namespace, node, cluster
+                      default:
+                        description: The value when no source has one. Without it, the key is not set.
+                        type: string
+                        maxLength: 65536
+                      sanitize:
+                        description: Turn the value into a valid label value. Without it, an invalid one is skipped and reported.
+                        type: boolean
+                    x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-validations:
+                      - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.from), has(self.default),
+                          has(self.sanitize)].filter(x, x).size()
+                        message: unknown field; the fields here are label, annotation, from, default, sanitize
+                copy:
+                  description: Many keys at once, from a map on another object. Fixed and derived values beat these.
+                  maxItems: 16
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - to
+                      - from
+                    properties:
+                      to:
+                        type: string
+                        enum:
+                          - labels
+                          - annotations
+                        description: Whether the keys become labels or annotations.
+                      from:
+                        type: object
+                        minProperties: 1
+                        maxProperties: 1
+                        description: The one source to copy from. Over an owner chain, the nearest owner wins each key.
+                        properties:
+                          self:
+                            description: The target itself.
+                            type: object
+                            properties:
+                              field:
+                                description: "Read the map at this path. Without it: the source's labels or annotations, as `to` says."
+                                type: string
+                                minLength: 1
+                                maxLength: 512
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
+                                message: unknown field; the fields here are field
+                          owner:
+                            description: The target's owner chain, nearest first. A Deployment's ReplicaSet is passed over unless kind names it.
+                            type: object
+                            properties:
+                              kind:
+                                description: Read only the owners of this kind, written Kind or Kind.group.
+                                type: string
+                                maxLength: 317
+                                pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                              field:
+                                description: "Read the map at this path. Without it: the source's labels or annotations, as `to` says."
+                                type: string
+                                minLength: 1
+                                maxLength: 512
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.kind), has(self.field)].filter(x, x).size()
+                                message: unknown field; the fields here are kind, field
+                          related:
+                            description: The object in the target's namespace that a label of the target names.
+                            type: object
+                            required:
+                              - kind
+                              - nameFromLabel
+                            properties:
+                              kind:
+                                type: string
+                                maxLength: 317
+                                pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                                description: The kind of the related object, written Kind or Kind.group.
+                              nameFromLabel:
+                                type: string
+                                maxLength: 317
+                                description: The label of the target that holds the related object's name.
+                              field:
+                                description: "Read the map at this path. Without it: the source's labels or annotations, as `to` says."
+                                type: string
+                                minLength: 1
+                                maxLength: 512
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.kind), has(self.nameFromLabel), has(self.field)].filter(x, x).size()
+                                message: unknown field; the fields here are kind, nameFromLabel, field
+                          namespace:
+                            description: The target's Namespace.
+                            type: object
+                            properties:
+                              field:
+                                description: "Read the map at this path. Without it: the source's labels or annotations, as `to` says."
+                                type: string
+                                minLength: 1
+                                maxLength: 512
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
+                                message: unknown field; the fields here are field
+                          node:
+                            description: The Pod's Node. Until the Pod is scheduled, the key waits.
+                            type: object
+                            properties:
+                              field:
+                                description: "Read the map at this path. Without it: the source's labels or annotations, as `to` says."
+                                type: string
+                                minLength: 1
+                                maxLength: 512
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
+                                message: unknown field; the fields here are field
+                          cluster:
+                            description: The cluster's labels, as the Installation gives them.
+                            type: object
+                            properties:
+                              field:
+                                description: "Read the map at this path. Without it: the source's labels or annotations, as `to` says."
+                                type: string
+                                minLength: 1
+                                maxLength: 512
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
+                                message: unknown field; the fields here are field
+                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-validations:
+                          - rule: size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
+                              has(self.cluster)].filter(x, x).size()
+                            message: unknown field; the fields here are self, owner, related, namespace, node, cluster
+                      include:
+                        description: "Keys to copy; * also crosses /. Default: all. Tools' bookkeeping keys need their exact name."
+                        maxItems: 100
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 317
+                      exclude:
+                        description: Keys to leave out, even when include names them.
+                        maxItems: 100
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 317
+                    x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-validations:
+                      - rule: size(dyn(self)) == [has(self.to), has(self.from), has(self.include), has(self.exclude)].filter(x, x).size()
+                        message: unknown field; the fields here are to, from, include, exclude
+                onConflict:
+                  default: Skip
+                  description: "When someone else has set another value: Skip leaves it and reports a conflict; Override replaces it, and
+                    puts it back when the policy stops applying."
+                  type: string
+                  enum:
+                    - Skip
+                    - Override
+                priority:
+                  default: 0
+                  description: When policies want the same key, a cluster policy beats a namespaced one, then the higher priority wins,
+                    then the name that sorts first.
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                suspend:
+                  default: false
+                  description: Write nothing for this policy, and keep what is there.
+                  type: boolean
+              x-kubernetes-preserve-unknown-fields: true
+              x-kubernetes-validations:
+                - rule: size(dyn(self)) == [has(self.target), has(self.labels), has(self.annotations), has(self.derive), has(self.copy),
+                    has(self.onConflict), has(self.priority), has(self.suspend)].filter(x, x).size()
+                  message: unknown field; the fields here are target, labels, annotations, derive, copy, onConflict, priority, suspend
+          x-kubernetes-preserve-unknown-fields: true
+          x-kubernetes-validations:
+            - rule: size(dyn(self)) == [has(self.apiVersion), has(self.metadata), has(self.status), has(self.kind),
+                has(self.spec)].filter(x, x).size()
+              message: unknown field; the fields here are apiVersion, metadata, status, kind, spec

@@ -1,0 +1,22 @@
+import { CloudEvent } from "cloudevents";
+import type { Message } from "../queue/queue.js";
+import { type Change, EVENT_TYPES } from "./schema.js";
+
+/** A namespace is the unit of order. At most 127 characters, within SQS's limit of 128. */
+export function groupOf(cluster: string, change: Change): string {
+  return change.scope === "cluster" ? cluster : `${cluster}/${change.namespace ?? ""}`;
+}
+
+/** Each call makes a new event id: two events with the same content are two changes. */
+export function toMessage(cluster: string, change: Change, now: number): Message {
+  const { scope, ...data } = change;
+  const event = new CloudEvent({
+    type: EVENT_TYPES[scope],
+    source: `/clusters/${cluster}`,
+    subject: change.scope === "target" ? `${change.kind}/${change.name}` : change.cause,
+    time: new Date(now).toISOString(),
+    datacontenttype: "application/json",
+    data: { cluster, ...data },
+  });
+  return { id: event.id, group: groupOf(cluster, change), body: JSON.stringify(event) };
+}

@@ -1,0 +1,88 @@
+import * as z from "zod";
+import { NAMESPACE_PATTERN } from "../object/syntax.js";
+import { describeIssues, kindName } from "../policy/fields.js";
+import { clusterName } from "../policy/installation.js";
+
+export const EVENT_TYPES = {
+  target: "dev.podmark.target.changed.v1",
+  namespace: "dev.podmark.namespace.changed.v1",
+  cluster: "dev.podmark.cluster.changed.v1",
+} as const;
+
+/** A real event is under 2 kB. */
+const MAX_EVENT_LENGTH = 16_384;
+
+const name = z.string().min(1).max(253);
+const namespace = z.string().max(63).regex(NAMESPACE_PATTERN).optional();
+const cause = z.string().max(1024);
+
+const cursor = z.object({
+  kind: kindName,
+  continue: z.string().max(4096).optional(),
+  /** The slices done so far. */
+  hops: z.int().min(0),
+  /** Something changed behind the cursor, so another pass must follow this one. */
+  again: z.boolean().optional(),
+});
+
+// Unknown fields are ignored, so that a newer watcher can add some without a new event type.
+const targetData = z.object({ namespace, kind: kindName, name, undone: z.int().min(0).optional() });
+const namespaceData = z.object({ namespace, cause, node: name.optional(), cursor: cursor.optional() });
+const clusterData = z.object({ cause, node: name.optional() });
+
+export type Cursor = z.output<typeof cursor>;
+export type TargetChange = { readonly scope: "target" } & z.output<typeof targetData>;
+export type NamespaceChange = { readonly scope: "namespace" } & z.output<typeof namespaceData>;
+export type ClusterChange = { readonly scope: "cluster" } & z.output<typeof clusterData>;
+
+/** Where to look. Without `namespace`, a target or a namespace change means cluster-scoped objects. */
+export type Change = TargetChange | NamespaceChange | ClusterChange;
+
+export interface ChangeEvent {
+  readonly id: string;
+  readonly cluster: string;
+  readonly change: Change;
+}
+
+const envelope = z.object({
+  specversion: z.literal("1.0"),
+  id: z.string().min(1),
+  source: z.string().min(1),
+});
+
+const eventSchema = z.discriminatedUnion("type", [
+  envelope.extend({ type: z.literal(EVENT_TYPES.target), data: targetData.extend({ cluster: clusterName }) }),
+  envelope.extend({
+    type: z.literal(EVENT_TYPES.namespace),
+    data: namespaceData.extend({ cluster: clusterName }),
+  }),
+  envelope.extend({
+    type: z.literal(EVENT_TYPES.cluster),
+    data: clusterData.extend({ cluster: clusterName }),
+  }),
+]);
+
+function changeOf(event: z.output<typeof eventSchema>): Change {
+  switch (event.type) {
+    case EVENT_TYPES.target:
+      return { scope: "target", ...targetData.parse(event.data) };
+    case EVENT_TYPES.namespace:
+      return { scope: "namespace", ...namespaceData.parse(event.data) };
+    case EVENT_TYPES.cluster:
+      return { scope: "cluster", ...clusterData.parse(event.data) };
+  }
+}
+
+/** Checked with zod, because the CloudEvents SDK fills in what is missing, such as an id. */
+export function parseEvent(body: string): ChangeEvent | { readonly problem: string } {
+  if (body.length > MAX_EVENT_LENGTH) return { problem: `it is longer than ${MAX_EVENT_LENGTH} characters` };
+  let json: unknown;
+  try {
+    json = JSON.parse(body);
+  } catch {
+    return { problem: "it is not JSON" };
+  }
+  const { data: event, error } = eventSchema.safeParse(json);
+  if (error) return { problem: describeIssues(error).join("; ") };
+  return { id: event.id, cluster: event.data.cluster, change: changeOf(event) };
+}

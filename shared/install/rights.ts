@@ -1,0 +1,55 @@
+import { UserError } from "../errors.js";
+import type { Connection } from "../kube/api.js";
+import { NAMESPACE, POD, type Resource } from "../object/kind.js";
+import { readPath } from "../policy/field-path.js";
+import { INSTALLATION } from "../policy/installation.js";
+import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../policy/schema.js";
+
+/** A right in all namespaces. */
+export interface Right {
+  readonly resource: Resource;
+  readonly verb: string;
+  readonly subresource?: string;
+}
+
+export function rightsOn(resources: readonly Resource[], ...verbs: string[]): Right[] {
+  return resources.flatMap((resource) => verbs.map((verb) => ({ resource, verb })));
+}
+
+/** What every watcher needs, whatever the policies say. */
+export const WATCHER_RIGHTS: readonly Right[] = [
+  ...rightsOn([INSTALLATION], "get"),
+  ...rightsOn([INSTALLATION, CLUSTER_METADATA_POLICY, METADATA_POLICY, POD], "list", "watch"),
+];
+
+/** What `run` needs on top of those. */
+export const HANDLER_RIGHTS: readonly Right[] = [
+  ...rightsOn([NAMESPACE], "list"),
+  ...rightsOn([POD], "get", "patch"),
+];
+
+export function formatRight({ verb, resource: { plural, group }, subresource }: Right): string {
+  return `${verb} ${plural}${group && `.${group}`}${subresource === undefined ? "" : `/${subresource}`}`;
+}
+
+async function isAllowed(connection: Connection, { resource, verb, subresource }: Right): Promise<boolean> {
+  const { body } = await connection.request({
+    method: "POST",
+    path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+    body: {
+      spec: { resourceAttributes: { group: resource.group, resource: resource.plural, subresource, verb } },
+    },
+  });
+  return readPath(body, ["status", "allowed"]) === true;
+}
+
+/** Fails with all the missing rights at once, rather than with one 403 after another. */
+export async function requireRights(connection: Connection, rights: readonly Right[]): Promise<void> {
+  const allowed = await Promise.all(rights.map((right) => isAllowed(connection, right)));
+  const missing = rights.filter((_, index) => !allowed[index]).map(formatRight);
+  if (missing.length === 0) return;
+  throw new UserError(
+    `these credentials lack rights that podmark needs in all namespaces of ${connection.server}: ` +
+      `${missing.join(", ")}. Grant them with a ClusterRole; the package's examples/rbac.yaml is one.`,
+  );
+}

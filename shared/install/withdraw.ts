@@ -1,0 +1,104 @@
+import pLimit from "p-limit";
+import type { Clock } from "../clock.js";
+import { messageOf } from "../errors.js";
+import { listPages, mergePatch } from "../kube/objects.js";
+import { formatKind, type KindName } from "../object/kind.js";
+import { type KubeObject, own } from "../object/object.js";
+import { LEDGER_KEY } from "../plan/ledger.js";
+import { nameOf } from "../plan/surroundings.js";
+import {
+  INSTALLATION,
+  INSTALLATION_NAME,
+  type Installation,
+  settingsSchema,
+  UNINSTALLING,
+} from "../policy/installation.js";
+import { type Cluster, findInstallation, targetKinds, type View } from "../reconcile/cluster.js";
+import { CONCURRENCY } from "../reconcile/pass.js";
+import { describeFinding, findingsOf } from "../reconcile/report.js";
+import { createTargetReconciler } from "../reconcile/target.js";
+
+/** A batch that began before the mark may still be writing, so it goes on until a pass finds nothing. */
+const MAX_PASSES = 5;
+
+/** Without the Installation there is no record of kinds, so the usual targets are searched. */
+const UNRECORDED: Installation = {
+  settings: settingsSchema.parse({ cluster: { name: "unknown" } }),
+  writtenKinds: [
+    "Deployment",
+    "StatefulSet",
+    "DaemonSet",
+    "Job",
+    "CronJob",
+    "Service",
+    "PersistentVolumeClaim",
+  ],
+  uninstalling: true,
+};
+
+export interface Withdrawal {
+  /** The objects that were changed. */
+  readonly cleaned: number;
+  /** One line for each thing that is left, and why. */
+  readonly left: readonly string[];
+}
+
+function subjectOf(object: KubeObject): string {
+  const { namespace } = object.metadata;
+  return nameOf(object) + (namespace === undefined ? "" : ` in ${namespace}`);
+}
+
+async function withdrawKind(kind: KindName, view: View, clock: Clock): Promise<Withdrawal> {
+  const targets = createTargetReconciler(view, clock);
+  const limit = pLimit(CONCURRENCY);
+  const left: string[] = [];
+  let cleaned = 0;
+  try {
+    const resolved = await view.catalog.resolve(kind);
+    if (resolved.found !== "one") return { cleaned, left };
+    const collection = { resource: resolved.resource, metadataOnly: true };
+    for await (const { items } of listPages(view.connection, collection)) {
+      const marked = items.filter((object) => own(object.metadata.annotations, LEDGER_KEY) !== undefined);
+      for (const decision of await limit.map(marked, (object) => targets.reconcile(collection, object))) {
+        if (decision.outcome === "Patched") cleaned++;
+        left.push(
+          ...findingsOf(decision).map((finding) => describeFinding(subjectOf(decision.object), finding)),
+        );
+      }
+    }
+  } catch (error) {
+    left.push(`every ${formatKind(kind)}: ${messageOf(error)}`);
+  }
+  return { cleaned, left };
+}
+
+/**
+ * Takes every key of ours off every object, and leaves the policies stored. First it marks the
+ * Installation, which turns a podmark that is still running into a helper; `install` lifts the mark.
+ */
+export async function withdraw(
+  { connection, discovery }: Omit<Cluster, "name">,
+  clock: Clock,
+): Promise<Withdrawal> {
+  if (await findInstallation(connection)) {
+    const mark = { metadata: { annotations: { [UNINSTALLING]: "true" } } };
+    await mergePatch(connection, { resource: INSTALLATION, name: INSTALLATION_NAME }, mark);
+  }
+  let total = 0;
+  for (let pass = 1; pass <= MAX_PASSES; pass++) {
+    const installation = (await findInstallation(connection)) ?? UNRECORDED;
+    const view: View = {
+      connection,
+      catalog: discovery.catalog(),
+      installation,
+      policies: [],
+      signal: undefined,
+    };
+    const results: Withdrawal[] = [];
+    for (const kind of targetKinds([], installation)) results.push(await withdrawKind(kind, view, clock));
+    const cleaned = results.reduce((sum, result) => sum + result.cleaned, 0);
+    if (cleaned === 0) return { cleaned: total, left: results.flatMap((result) => result.left) };
+    total += cleaned;
+  }
+  return { cleaned: total, left: ["keys keep coming back; stop whatever writes them"] };
+}

@@ -1,0 +1,64 @@
+import { setMaxListeners } from "node:events";
+import { messageOf } from "../errors.js";
+import type { Queue } from "../queue/queue.js";
+import type { Cluster } from "../reconcile/cluster.js";
+import { reconcileBatch } from "../reconcile/handler.js";
+import type { PassContext } from "../reconcile/pass.js";
+import { sweep } from "../reconcile/sweep.js";
+import { type Loop, supervise } from "../supervise.js";
+import { createOutbox } from "../watcher/outbox.js";
+import { createWatcher } from "../watcher/watcher.js";
+
+/** Batches handled at once, each in a namespace of its own. */
+const WORKERS = 4;
+
+/** A batch must end well within the queue's visibility timeout, or its group would run twice at once. */
+const BATCH_DEADLINE_MS = 120_000;
+
+export interface LocalContext extends PassContext {
+  readonly cluster: Cluster;
+  readonly queue: Queue;
+  readonly sweepMs: number;
+  readonly watchSeconds?: number;
+}
+
+/** What Lambda's event source does: feeds batches to the handler, and acknowledges what it finished. */
+async function consume(context: LocalContext, signal: AbortSignal): Promise<void> {
+  const { cluster, queue, clock } = context;
+  while (!signal.aborted) {
+    const deliveries = await queue.receive(signal);
+    const deadline = new AbortController();
+    const expire = (): void => deadline.abort();
+    setMaxListeners(0, deadline.signal);
+    signal.addEventListener("abort", expire);
+    void clock.sleep(BATCH_DEADLINE_MS, deadline.signal).then(expire);
+    const returned = await reconcileBatch(deliveries, {
+      ...context,
+      cluster: async (name) => (name === cluster.name ? cluster : undefined),
+      signal: deadline.signal,
+    });
+    signal.removeEventListener("abort", expire);
+    expire();
+    await queue.acknowledge(deliveries.filter((delivery) => !returned.includes(delivery)));
+  }
+}
+
+async function sweepOnSchedule(
+  { cluster, queue, clock, log, sweepMs }: LocalContext,
+  signal: AbortSignal,
+): Promise<void> {
+  for (await clock.sleep(sweepMs, signal); !signal.aborted; await clock.sleep(sweepMs, signal)) {
+    await sweep([cluster.name], queue, clock).catch((error: unknown) =>
+      log.warn(`sweep skipped: ${messageOf(error)}`),
+    );
+  }
+}
+
+/** The whole system in one process: watcher, queue and both handlers. Runs until `signal` aborts. */
+export function runLocally(context: LocalContext, signal: AbortSignal): Promise<void> {
+  const { cluster, queue, clock, log } = context;
+  const outbox = createOutbox(cluster.name, queue, clock, log);
+  const watcher = createWatcher({ ...context, emit: outbox.add });
+  const workers = Array.from({ length: WORKERS }, (): Loop => (stop) => consume(context, stop));
+  return supervise(signal, [watcher.run, outbox.run, (stop) => sweepOnSchedule(context, stop), ...workers]);
+}

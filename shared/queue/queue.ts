@@ -1,0 +1,36 @@
+/** SQS's limit, for sending and for receiving. */
+export const BATCH_SIZE = 10;
+
+export interface Message {
+  /** A second message with this id within five minutes is dropped. */
+  readonly id: string;
+  /** Messages of one group arrive in order, and in one batch at a time. */
+  readonly group: string;
+  readonly body: string;
+}
+
+export interface Delivery extends Message {
+  /** 1 for the first delivery. */
+  readonly attempt: number;
+  readonly receipt: string;
+}
+
+export interface Sender {
+  /** Takes any number of messages. If it rejects, send them all again: repeats are dropped by id. */
+  send(messages: readonly Message[], signal?: AbortSignal): Promise<void>;
+}
+
+/** What a handler may do to the queue. Whoever called the handler acknowledges. */
+export interface HandlerQueue extends Sender {
+  /** Delivers it again after `seconds`. Its group waits until then. */
+  retry(delivery: Delivery, seconds: number): Promise<void>;
+  /** Copies it to the dead letters. It still has to be acknowledged. */
+  setAside(delivery: Delivery, cause: string): Promise<void>;
+}
+
+/** A FIFO queue with SQS's semantics. A delivery that is not acknowledged in time comes again. */
+export interface Queue extends HandlerQueue {
+  /** Waits for a batch. May be empty, and is once `signal` aborts. */
+  receive(signal: AbortSignal): Promise<Delivery[]>;
+  acknowledge(deliveries: readonly Delivery[]): Promise<void>;
+}

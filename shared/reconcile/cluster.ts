@@ -1,0 +1,112 @@
+import { UserError } from "../errors.js";
+import type { Connection } from "../kube/api.js";
+import type { Catalog, Discovery } from "../kube/discovery.js";
+import { failureOf } from "../kube/errors.js";
+import { getObject, listAll } from "../kube/objects.js";
+import { formatKind, type KindName, POD, parseKind, type Resource } from "../object/kind.js";
+import type { KubeObject } from "../object/object.js";
+import { targetKind } from "../policy/fields.js";
+import {
+  INSTALLATION,
+  INSTALLATION_NAME,
+  type Installation,
+  parseInstallation,
+} from "../policy/installation.js";
+import { policiesInForce } from "../policy/parse.js";
+import { invalidate, isValid, type Policy } from "../policy/policy.js";
+import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../policy/schema.js";
+
+/** All that stays warm between batches. */
+export interface Cluster {
+  readonly name: string;
+  readonly connection: Connection;
+  readonly discovery: Discovery;
+}
+
+/** What one batch reads once, and forgets afterwards. */
+export interface View {
+  readonly connection: Connection;
+  readonly catalog: Catalog;
+  readonly installation: Installation;
+  readonly policies: readonly Policy[];
+  readonly signal: AbortSignal | undefined;
+}
+
+function notInstalled({ server }: Connection, what: string): UserError {
+  return new UserError(
+    `podmark is not installed in the cluster at ${server}: ${what} is missing. Run \`podmark install\`.`,
+  );
+}
+
+export async function findInstallation(
+  connection: Connection,
+  signal?: AbortSignal,
+): Promise<Installation | undefined> {
+  const object = await getObject(connection, { resource: INSTALLATION }, INSTALLATION_NAME, signal);
+  if (object === undefined) return undefined;
+  const installation = parseInstallation(object);
+  if (!("problems" in installation)) return installation;
+  throw new UserError(
+    `Installation/${INSTALLATION_NAME} is invalid: ${installation.problems.join("; ")}. ` +
+      `Fix it with \`kubectl edit installations.podmark.dev ${INSTALLATION_NAME}\`.`,
+  );
+}
+
+export async function readInstallation(connection: Connection, signal?: AbortSignal): Promise<Installation> {
+  const installation = await findInstallation(connection, signal);
+  if (installation === undefined) throw notInstalled(connection, `Installation/${INSTALLATION_NAME}`);
+  return installation;
+}
+
+/** A failed read ends the pass: it must never look like "no policies", which would remove every key. */
+async function listPolicies(
+  connection: Connection,
+  resource: Resource,
+  namespace: string | undefined,
+  signal?: AbortSignal,
+): Promise<KubeObject[]> {
+  try {
+    return await listAll(connection, { resource, namespace }, signal);
+  } catch (error) {
+    throw failureOf(error) === "NotFound" ? notInstalled(connection, `the ${resource.kind} CRD`) : error;
+  }
+}
+
+export function ambiguity(kind: KindName, groups: readonly string[]): string {
+  return `${kind.kind} could mean ${groups.map((group) => formatKind({ ...kind, group })).join(" or ")}; write one of them`;
+}
+
+/** The planner lets a bare kind match in any group, so one that two groups serve would widen the target. */
+async function rejectAmbiguous(policy: Policy, catalog: Catalog): Promise<Policy> {
+  for (const kind of policy.valid ? policy.target.kinds : []) {
+    const resolved = kind.group === undefined ? await catalog.resolve(kind) : undefined;
+    if (resolved?.found === "several") {
+      return invalidate(policy, [`spec.target.kinds: ${ambiguity(kind, resolved.groups)}`]);
+    }
+  }
+  return policy;
+}
+
+/** With a namespace: the policies that can apply in it. Without: the cluster policies. */
+export async function openView(
+  { connection, discovery }: Omit<Cluster, "name">,
+  namespace: string | undefined,
+  signal?: AbortSignal,
+): Promise<View> {
+  const [installation, ...manifests] = await Promise.all([
+    readInstallation(connection, signal),
+    listPolicies(connection, CLUSTER_METADATA_POLICY, undefined, signal),
+    namespace === undefined ? [] : listPolicies(connection, METADATA_POLICY, namespace, signal),
+  ]);
+  const catalog = discovery.catalog(signal);
+  const parsed = policiesInForce(manifests.flat(), installation);
+  const policies = await Promise.all(parsed.map((policy) => rejectAmbiguous(policy, catalog)));
+  return { connection, catalog, installation, policies, signal };
+}
+
+/** The kinds that policies target, and those that may still carry a ledger. */
+export function targetKinds(policies: readonly Policy[], installation: Installation): KindName[] {
+  const written = installation.writtenKinds.filter((kind) => targetKind.safeParse(kind).success);
+  const targeted = policies.filter(isValid).flatMap((policy) => policy.target.kinds.map(formatKind));
+  return [...new Set([POD.kind, ...written, ...targeted])].map(parseKind);
+}

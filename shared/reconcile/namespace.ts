@@ -1,0 +1,116 @@
+import type { Change, Cursor, NamespaceChange, TargetChange } from "../events/schema.js";
+import { getObject, listAll } from "../kube/objects.js";
+import { kindMatches, POD, parseKind } from "../object/kind.js";
+import { nameOf } from "../plan/surroundings.js";
+import { MAX_ATTEMPTS } from "./faults.js";
+import type { Pass } from "./pass.js";
+import { reportInvalid } from "./report.js";
+import { scanSlice } from "./scan.js";
+import { faultOf } from "./target.js";
+
+/** Times that someone undid our keys on one object before it is called a fight. */
+const FIGHT_THRESHOLD = 3;
+
+/** One message of a batch. Handling it leaves `fault` set if it should not count as done. */
+export interface Job<C extends Change = Change> {
+  readonly change: C;
+  readonly attempt: number;
+  fault?: unknown;
+}
+
+export type Enqueue = (changes: readonly Change[]) => Promise<void>;
+
+/** Does the work of jobs that ask for the same thing once, and gives them all its fault. */
+export async function runMerged<C extends Change>(
+  jobs: readonly Job<C>[],
+  keyOf: (change: C) => string,
+  work: (change: C, merged: readonly Job<C>[]) => Promise<unknown>,
+): Promise<void> {
+  const groups = new Map<string, Job<C>[]>();
+  for (const job of jobs) groups.set(keyOf(job.change), [...(groups.get(keyOf(job.change)) ?? []), job]);
+  await Promise.all(
+    [...groups.values()].map(async (merged) => {
+      const fault = await work((merged.at(-1) as Job<C>).change, merged).catch((error: unknown) => error);
+      for (const job of merged) job.fault = fault;
+    }),
+  );
+}
+
+async function reconcileTarget(pass: Pass, { kind, name, undone = 0 }: TargetChange): Promise<unknown> {
+  // An event may name any kind. Only those that policies or ledgers call for are ever read.
+  const { resources, fault } = await pass.kinds();
+  const resource = resources.find((candidate) => kindMatches(parseKind(kind), candidate));
+  if (resource === undefined) return fault;
+  try {
+    const object = await getObject(pass.view.connection, pass.collection(resource), name, pass.view.signal);
+    const [decision] = await pass.reconcile(resource, object === undefined ? [] : [object]);
+    if (decision?.outcome === "Patched" && undone >= FIGHT_THRESHOLD) {
+      pass.log.warn(
+        { reason: "Fight", object: nameOf(decision.object), undone },
+        `${nameOf(decision.object)}: another writer has undone podmark's keys ${undone} times, so podmark is ` +
+          "backing off; set the keys through that writer, or exclude the object from the policy",
+      );
+    }
+    return decision && faultOf(decision);
+  } catch (error) {
+    return pass.unreadable(resource, error);
+  }
+}
+
+export function onNode(node: string): string {
+  return `spec.nodeName=${node.replace(/[\\,=]/g, "\\$&")}`;
+}
+
+async function reconcileNode(pass: Pass, node: string): Promise<unknown> {
+  const collection = { ...pass.collection(POD), fieldSelector: onNode(node) };
+  const decisions = await pass.reconcile(
+    POD,
+    await listAll(pass.view.connection, collection, pass.view.signal),
+  );
+  return decisions.map(faultOf).find((fault) => fault !== undefined);
+}
+
+/**
+ * However many scans a batch asks for, one slice runs. A scan under way goes on, and is followed by
+ * another if anything else was asked: starting over each time could starve the end of the list.
+ */
+async function reconcileSlice(
+  pass: Pass,
+  change: NamespaceChange,
+  jobs: readonly Job<NamespaceChange>[],
+  enqueue: Enqueue,
+): Promise<unknown> {
+  const cursor = jobs.find((job) => job.change.cursor !== undefined)?.change.cursor;
+  const again = cursor !== undefined && (cursor.again === true || jobs.length > 1);
+  if (cursor === undefined) {
+    reportInvalid(
+      pass.log,
+      pass.view.policies.filter((policy) => policy.namespace !== undefined),
+    );
+  }
+  const { next, fault } = await scanSlice(pass, cursor);
+  // The slice is tried again, but not for ever: the rest of the namespace is waiting.
+  if (fault !== undefined && jobs.every((job) => job.attempt < MAX_ATTEMPTS)) return fault;
+  const successor: Cursor | undefined = next && { ...next, again };
+  if (next !== undefined || again) await enqueue([{ ...change, cursor: successor }]);
+  return fault;
+}
+
+/** Single objects go first, so that a new Pod never waits for a slice in its own batch. */
+export async function reconcileNamespace(pass: Pass, jobs: readonly Job[], enqueue: Enqueue): Promise<void> {
+  const targets = jobs.filter((job): job is Job<TargetChange> => job.change.scope === "target");
+  const wide = jobs.filter((job): job is Job<NamespaceChange> => job.change.scope === "namespace");
+  await runMerged(
+    targets,
+    ({ kind, name }) => `${kind}/${name}`,
+    (change) => reconcileTarget(pass, change),
+  );
+  await runMerged(
+    wide,
+    ({ node }) => node ?? "",
+    (change, merged) =>
+      change.node === undefined
+        ? reconcileSlice(pass, change, merged, enqueue)
+        : reconcileNode(pass, change.node),
+  );
+}

@@ -1,0 +1,89 @@
+import pLimit from "p-limit";
+import type { Clock } from "../clock.js";
+import { messageOf } from "../errors.js";
+import type { Collection } from "../kube/api.js";
+import { failureOf } from "../kube/errors.js";
+import type { Logger } from "../log.js";
+import { formatKind, type Resource } from "../object/kind.js";
+import { compareText, type KubeObject } from "../object/object.js";
+import { targetKinds, type View } from "./cluster.js";
+import { isPassing } from "./faults.js";
+import { createReport } from "./report.js";
+import { createTargetReconciler, type Decision } from "./target.js";
+
+/** Requests in flight. One API server's write rate stops growing about here. */
+export const CONCURRENCY = 16;
+
+/** One batch's work in one namespace, or on cluster-scoped objects. */
+export interface Pass {
+  readonly view: View;
+  readonly log: Logger;
+  /** The served kinds that can be targets here, by name, and the fault if discovery hid some. */
+  kinds(): Promise<{ resources: Resource[]; fault?: unknown }>;
+  collection(resource: Resource): Collection;
+  reconcile(resource: Resource, objects: readonly KubeObject[]): Promise<Decision[]>;
+  /** Deals with a failed read of a kind. Returns the error if it is worth another try. */
+  unreadable(resource: Resource, error: unknown): unknown;
+  finish(): void;
+}
+
+export interface PassContext {
+  readonly clock: Clock;
+  readonly log: Logger;
+  /** Sees every decision, for metrics. */
+  readonly observe?: (decision: Decision) => void;
+}
+
+export function startPass(
+  view: View,
+  namespace: string | undefined,
+  { clock, log, observe }: PassContext,
+): Pass {
+  const targets = createTargetReconciler(view, clock);
+  const report = createReport(log);
+  const limit = pLimit(CONCURRENCY);
+
+  return {
+    view,
+    log,
+    async kinds() {
+      const served = new Map<string, Resource>();
+      let fault: unknown;
+      for (const kind of targetKinds(view.policies, view.installation)) {
+        try {
+          const resolved = await view.catalog.resolve(kind);
+          if (resolved.found === "one" && resolved.resource.namespaced === (namespace !== undefined)) {
+            served.set(formatKind(resolved.resource), resolved.resource);
+          }
+        } catch (error) {
+          fault ??= error;
+        }
+      }
+      return { resources: [...served].sort(([a], [b]) => compareText(a, b)).map(([, kind]) => kind), fault };
+    },
+    collection: (resource) => targets.reader.targets(resource, namespace),
+    reconcile(resource, objects) {
+      const collection = targets.reader.targets(resource, namespace);
+      return limit.map(objects, async (object) => {
+        const decision = await targets.reconcile(collection, object);
+        // When stopping, every request fails, and none of that is news.
+        if (decision.outcome === "Patched" || !view.signal?.aborted) report.add(decision);
+        observe?.(decision);
+        return decision;
+      });
+    },
+    unreadable(resource, error) {
+      if (isPassing(error)) return error;
+      // NotFound: its CRD was deleted a moment ago, and its objects with it.
+      if (failureOf(error) !== "NotFound") {
+        const kind = formatKind(resource);
+        log.warn(
+          { reason: "Denied", kind },
+          `cannot read ${kind}: ${messageOf(error)}; grant podmark get, list, watch and patch on it`,
+        );
+      }
+      return undefined;
+    },
+    finish: report.flush,
+  };
+}

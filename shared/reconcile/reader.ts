@@ -1,0 +1,98 @@
+import { messageOf } from "../errors.js";
+import type { Collection } from "../kube/api.js";
+import { failureOf } from "../kube/errors.js";
+import { getObject, listAll } from "../kube/objects.js";
+import { kindMatches, NODE, POD, parseKind, type Resource } from "../object/kind.js";
+import type { Query, Reading, Sources } from "../plan/types.js";
+import { isValid, readsBody, sourcesOf } from "../policy/policy.js";
+import { ambiguity, type View } from "./cluster.js";
+import { isPassing } from "./faults.js";
+
+/** Feeds the pure planner from the API server, reading each source at most once. */
+export interface Reader {
+  /** Runs `compute` until all it asks for has been read. `fault` is a read that may work next time. */
+  withSources<T>(compute: (sources: Sources) => T): Promise<{ result: T; fault?: unknown }>;
+  /** How to read targets of a kind: metadata only, unless a policy needs more. */
+  targets(resource: Resource, namespace: string | undefined): Collection;
+}
+
+interface Fetched {
+  readonly reading: Reading;
+  readonly fault?: unknown;
+}
+
+const NOT_READ_YET: Reading = { error: "not read yet" };
+
+export function createReader({ connection, catalog, installation, policies, signal }: View): Reader {
+  const valid = policies.filter(isValid);
+  const needsNodeBody = valid
+    .flatMap(sourcesOf)
+    .some((source) => source.origin !== "self" && readsBody(source));
+  const requests = new Map<string, Promise<void>>();
+  const fetched = new Map<string, Fetched>();
+
+  async function read({ kind, namespace, name }: Query): Promise<Reading> {
+    const resolved = await catalog.resolve(parseKind(kind));
+    if (resolved.found === "none") return { objects: [] };
+    if (resolved.found === "several") return { error: ambiguity({ kind }, resolved.groups) };
+    const { resource } = resolved;
+    if (resource.namespaced && namespace === undefined) return { objects: [] };
+    const collection = {
+      resource,
+      namespace: resource.namespaced ? namespace : undefined,
+      metadataOnly: kindMatches(NODE, resource) && !needsNodeBody,
+    };
+    if (name === undefined) return { objects: await listAll(connection, collection, signal) };
+    const object = await getObject(connection, collection, name, signal);
+    return { objects: object === undefined ? [] : [object] };
+  }
+
+  async function fetchInto(key: string, query: Query): Promise<void> {
+    try {
+      fetched.set(key, { reading: await read(query) });
+    } catch (error) {
+      const advice =
+        failureOf(error) === "Forbidden" ? "; grant podmark get, list and watch on that kind" : "";
+      const reading = { error: messageOf(error) + advice };
+      fetched.set(key, { reading, fault: isPassing(error) ? error : undefined });
+    }
+  }
+
+  return {
+    async withSources(compute) {
+      // Each round reads at least one new object, and a plan asks for finitely many.
+      for (;;) {
+        const waits: Promise<void>[] = [];
+        let fault: unknown;
+        const result = compute({
+          settings: installation.settings,
+          read(query) {
+            const key = `${query.kind}/${query.namespace ?? ""}/${query.name ?? ""}`;
+            const known = fetched.get(key);
+            if (known !== undefined) {
+              fault ??= known.fault;
+              return known.reading;
+            }
+            const request = requests.get(key) ?? fetchInto(key, query);
+            requests.set(key, request);
+            waits.push(request);
+            return NOT_READ_YET;
+          },
+        });
+        if (waits.length === 0) return { result, fault };
+        await Promise.all(waits);
+      }
+    },
+    targets(resource, namespace) {
+      const needsBody = valid
+        .filter((policy) => policy.target.kinds.some((kind) => kindMatches(kind, resource)))
+        .flatMap(sourcesOf)
+        .some((source) =>
+          source.origin === "node"
+            ? kindMatches(POD, resource)
+            : source.origin === "self" && readsBody(source),
+        );
+      return { resource, namespace, metadataOnly: !needsBody };
+    },
+  };
+}

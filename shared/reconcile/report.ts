@@ -1,0 +1,96 @@
+import { messageOf } from "../errors.js";
+import type { Logger } from "../log.js";
+import { nameOf } from "../plan/surroundings.js";
+import { REASONS, type Reason } from "../plan/types.js";
+import type { Policy } from "../policy/policy.js";
+import type { Decision, Outcome } from "./target.js";
+
+/** Something about one object that its owner would want to know. */
+export interface Finding {
+  readonly reason: Reason | Outcome;
+  readonly policy?: string;
+  /** `label team`, `annotation example.com/note`. */
+  readonly key?: string;
+  readonly detail: string;
+}
+
+/** Expected, and over without anyone's help. */
+const ROUTINE: ReadonlySet<string> = new Set<Reason>(["Suspended", "NotScheduled"]);
+
+export function findingsOf({ plan, outcome, error }: Decision): Finding[] {
+  const keys = plan.keys.map(({ map, key, reason, policy, detail = "" }) => ({
+    reason,
+    policy,
+    key: `${map.slice(0, -1)} ${key}`,
+    detail,
+  }));
+  const findings: Finding[] = [...keys, ...plan.problems].filter(
+    ({ reason }) => REASONS[reason] !== "InSync",
+  );
+  if (outcome === "Denied" || outcome === "Failed")
+    findings.push({ reason: outcome, detail: messageOf(error) });
+  return findings;
+}
+
+export function describeFinding(subject: string, { key, detail }: Finding): string {
+  return `${subject}: ${key === undefined ? "" : `${key}: `}${detail}`;
+}
+
+export interface Report {
+  add(decision: Decision): void;
+  /** Logs each finding once, however many objects share it. */
+  flush(): void;
+}
+
+/** Values stay out of the log: an annotation can hold anything. */
+export function createReport(log: Logger): Report {
+  const findings = new Map<string, { finding: Finding; object: string; count: number }>();
+
+  function note(finding: Finding, object: string): void {
+    const id = JSON.stringify([finding.reason, finding.policy, finding.key]);
+    const entry = findings.get(id) ?? { finding, object, count: 0 };
+    entry.count++;
+    findings.set(id, entry);
+  }
+
+  return {
+    add(decision) {
+      const object = nameOf(decision.object);
+      for (const finding of findingsOf(decision)) note(finding, object);
+      if (decision.outcome !== "Patched") return;
+      const changes = decision.plan.keys
+        .filter(({ action, reason }) => action !== "None" || reason === "Released")
+        .map(({ action, map, key, policy, reason, losers }) => ({
+          action,
+          [map.slice(0, -1)]: key,
+          policy,
+          reason,
+          losers: losers.length > 0 ? losers : undefined,
+        }));
+      log.info({ object, outcome: decision.outcome, changes }, "patched");
+    },
+    flush() {
+      for (const { finding, object, count } of findings.values()) {
+        const { reason, policy, key } = finding;
+        const subject = count === 1 ? object : `${object} and ${count - 1} more`;
+        log[ROUTINE.has(reason) ? "info" : "warn"](
+          { reason, policy, key, count },
+          describeFinding(subject, finding),
+        );
+      }
+      findings.clear();
+    },
+  };
+}
+
+export function reportInvalid(log: Logger, policies: readonly Policy[]): void {
+  for (const policy of policies) {
+    if (policy.valid) continue;
+    const kind = policy.namespace === undefined ? "ClusterMetadataPolicy" : "MetadataPolicy";
+    log.warn(
+      { reason: "PolicyInvalid", policy: policy.id },
+      `${kind} ${policy.id} is invalid, and its keys stay as they are until it is fixed or deleted: ` +
+        policy.problems.join("; "),
+    );
+  }
+}

@@ -1,0 +1,73 @@
+import type { Cursor } from "../events/schema.js";
+import type { Page } from "../kube/api.js";
+import { ApiError } from "../kube/errors.js";
+import { listPage } from "../kube/objects.js";
+import { formatKind, type Resource } from "../object/kind.js";
+import type { Pass } from "./pass.js";
+import { faultOf } from "./target.js";
+
+const PAGE_SIZE = 250;
+
+// A slice is what a new Pod may have to wait behind: about half a second of writing, or of reading.
+const SLICE_WRITES = 200;
+const SLICE_READS = 2500;
+
+/** Lambda takes about 16 hops for a runaway loop. A sweep and its fan-out use two. */
+export const MAX_HOPS = 13;
+
+export interface Slice {
+  /** Where the next slice starts. Absent when the scan is complete. */
+  readonly next?: Cursor;
+  readonly fault?: unknown;
+}
+
+async function readPage(pass: Pass, resource: Resource, continueToken: string | undefined): Promise<Page> {
+  const { connection, signal } = pass.view;
+  try {
+    return await listPage(connection, pass.collection(resource), { limit: PAGE_SIZE, continueToken, signal });
+  } catch (error) {
+    const badToken =
+      error instanceof ApiError && (error.failure === "Expired" || error.failure === "Rejected");
+    if (continueToken === undefined || !badToken) throw error;
+    // A scan needs no consistent snapshot: go on with the server's fresh token, or start the kind over.
+    const retry = { limit: PAGE_SIZE, continueToken: error.continueToken, signal };
+    return listPage(connection, pass.collection(resource), retry);
+  }
+}
+
+/** Reconciles the next slice of every target in a namespace, kind by kind. */
+export async function scanSlice(pass: Pass, cursor: Cursor | undefined): Promise<Slice> {
+  const hops = cursor?.hops ?? 0;
+  const hopsLeft = MAX_HOPS - 1 - hops;
+  let { resources, fault } = await pass.kinds();
+  let reads = 0;
+  let writes = 0;
+
+  /** Slices grow as needed to finish within the hop budget. */
+  const isFull = (remaining: number): boolean =>
+    hopsLeft > 0 && reads >= remaining / hopsLeft && (writes >= SLICE_WRITES || reads >= SLICE_READS);
+
+  for (const resource of resources) {
+    const kind = formatKind(resource);
+    if (cursor !== undefined && kind < cursor.kind) continue;
+    let token = kind === cursor?.kind ? cursor.continue : undefined;
+    let remaining = 0;
+    try {
+      do {
+        if (isFull(remaining)) return { next: { kind, continue: token, hops: hops + 1 }, fault };
+        const page = await readPage(pass, resource, token);
+        for (const decision of await pass.reconcile(resource, page.items)) {
+          if (decision.plan.patch !== undefined) writes++;
+          fault ??= faultOf(decision);
+        }
+        reads += page.items.length;
+        token = page.continueToken;
+        remaining = page.remaining ?? 0;
+      } while (token !== undefined);
+    } catch (error) {
+      const passing = pass.unreadable(resource, error);
+      fault ??= passing;
+    }
+  }
+  return { fault };
+}

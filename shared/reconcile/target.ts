@@ -1,0 +1,127 @@
+import type { Clock } from "../clock.js";
+import type { Collection } from "../kube/api.js";
+import { failureOf } from "../kube/errors.js";
+import { getObject, mergePatch } from "../kube/objects.js";
+import { formatKind, POD } from "../object/kind.js";
+import type { KubeObject } from "../object/object.js";
+import { plan } from "../plan/plan.js";
+import type { Plan, Rejection } from "../plan/types.js";
+import { INSTALLATION, INSTALLATION_NAME } from "../policy/installation.js";
+import type { View } from "./cluster.js";
+import { isPassing } from "./faults.js";
+import { createReader, type Reader } from "./reader.js";
+import { findRejections } from "./rejections.js";
+
+/** Writes to one object that may lose a race before the message is tried again. */
+const MAX_WRITES = 6;
+
+export type Outcome = "Patched" | "Unchanged" | "Gone" | "Denied" | "Failed";
+
+/** What was planned for one object, and what came of it. */
+export interface Decision {
+  readonly object: KubeObject;
+  readonly plan: Plan;
+  readonly outcome: Outcome;
+  /** Why it was denied or failed, or why a source could not be read this time. */
+  readonly error?: unknown;
+}
+
+export interface TargetReconciler {
+  readonly reader: Reader;
+  /** Brings one object in line. Never throws: one bad object must not hold up the rest. */
+  reconcile(collection: Collection, object: KubeObject): Promise<Decision>;
+}
+
+export function createTargetReconciler(view: View, clock: Clock): TargetReconciler {
+  const { connection, installation, policies, signal } = view;
+  const reader = createReader(view);
+  const recorded = new Map<string, Promise<unknown>>();
+
+  /** Before the first write to a kind, so that its ledgers are found even when no policy names it. */
+  function recordKind(kind: string): Promise<unknown> | undefined {
+    if (kind === POD.kind || installation.writtenKinds.includes(kind)) return undefined;
+    const address = { resource: INSTALLATION, name: INSTALLATION_NAME, subresource: "status" };
+    const status = { kinds: { [kind]: new Date(clock.now()).toISOString() } };
+    if (!recorded.has(kind)) recorded.set(kind, mergePatch(connection, address, { status }, { signal }));
+    return recorded.get(kind);
+  }
+
+  function planFor(
+    object: KubeObject,
+    rejections: readonly Rejection[],
+  ): Promise<{ result: Plan; fault?: unknown }> {
+    return reader.withSources((sources) => plan(policies, object, sources, rejections));
+  }
+
+  async function write(
+    { resource }: Collection,
+    object: KubeObject,
+    { patch }: Plan,
+    dryRun = false,
+  ): Promise<void> {
+    if (patch === undefined) return;
+    const { namespace, name, uid, resourceVersion } = object.metadata;
+    const guarded = { metadata: { uid, resourceVersion, ...patch } };
+    await mergePatch(connection, { resource, namespace, name }, guarded, { dryRun, signal });
+  }
+
+  /** One plan and one write. Returns what to plan with next when the server rejected some keys. */
+  async function attempt(
+    collection: Collection,
+    object: KubeObject,
+    rejections: readonly Rejection[],
+  ): Promise<Decision | readonly Rejection[]> {
+    const { result, fault } = await planFor(object, rejections);
+    const decided = { object, plan: result };
+    if (result.patch === undefined) return { ...decided, outcome: "Unchanged", error: fault };
+    try {
+      if (policies.length > 0) await recordKind(formatKind(collection.resource));
+      try {
+        await write(collection, object, result);
+        return { ...decided, outcome: "Patched", error: fault };
+      } catch (error) {
+        if (failureOf(error) === "NotFound") return { ...decided, outcome: "Gone" };
+        if (failureOf(error) !== "Rejected") throw error;
+        const changes = result.keys.filter((key) => key.action !== "None");
+        const found = await findRejections(changes, error, async (without) => {
+          await write(collection, object, (await planFor(object, [...rejections, ...without])).result, true);
+        });
+        if (found.length === 0) throw error;
+        return [...rejections, ...found];
+      }
+    } catch (error) {
+      return { ...decided, outcome: isPassing(error) ? "Failed" : "Denied", error };
+    }
+  }
+
+  async function reconcile(collection: Collection, listed: KubeObject): Promise<Decision> {
+    let object = listed;
+    let rejections: readonly Rejection[] = [];
+    for (let writes = 1; ; writes++) {
+      const decision: Decision | readonly Rejection[] = await attempt(collection, object, rejections);
+      if (!("outcome" in decision)) {
+        // This ends: each round withholds at least one more key.
+        rejections = decision;
+        continue;
+      }
+      if (decision.outcome !== "Failed" || failureOf(decision.error) !== "Conflict" || writes >= MAX_WRITES) {
+        return decision;
+      }
+      const { namespace, name } = object.metadata;
+      try {
+        const fresh = await getObject(connection, { ...collection, namespace }, name, signal);
+        if (fresh === undefined) return { object, plan: decision.plan, outcome: "Gone" };
+        object = fresh;
+      } catch (error) {
+        return { ...decision, error };
+      }
+    }
+  }
+
+  return { reader, reconcile };
+}
+
+/** The error of a decision that is worth another try. */
+export function faultOf({ outcome, error }: Decision): unknown {
+  return outcome === "Denied" ? undefined : error;
+}

@@ -1,0 +1,102 @@
+import { FIELD_MANAGER, type KubeObject, own } from "../object/object.js";
+import { digest } from "../plan/digest.js";
+import { LEDGER_KEY } from "../plan/ledger.js";
+import { managersOf, ownershipOf } from "../plan/ownership.js";
+import type { KindInterest } from "./interest.js";
+
+/** All that the watcher keeps of an object: a few hashes. */
+export interface Fingerprint {
+  /** Labels, annotations and owners, as they would be without podmark. */
+  readonly theirs: number;
+  /** The ledger and whether its keys are in place. 0 when there is none. */
+  readonly ours: number;
+  /** Whether the object has keys of ours, and all are in place. */
+  readonly intact: boolean;
+  /** Changes with the spec. */
+  readonly spec: string;
+  /** What other objects' plans read from it. */
+  readonly read: number;
+}
+
+/** Whose plans a change could alter. */
+export interface Reach {
+  readonly itself: boolean;
+  readonly dependents: boolean;
+  /** Keys of ours were in place, and are not any more. */
+  readonly undone: boolean;
+}
+
+const NOWHERE: Reach = { itself: false, dependents: false, undone: false };
+
+function hashOf(value: unknown): number {
+  return Number.parseInt(digest(JSON.stringify(value)), 16);
+}
+
+/** Without a generation, any write may have changed the spec; but Pods and Nodes are mostly written for status. */
+function specStamp({ kind, metadata }: KubeObject): string {
+  if (metadata.generation !== undefined) return String(metadata.generation);
+  return kind === "Pod" || kind === "Node" ? "" : (metadata.resourceVersion ?? "");
+}
+
+function baseOf(object: KubeObject): KubeObject {
+  const ownership = ownershipOf(object);
+  return "reason" in ownership ? object : ownership.base;
+}
+
+export function fingerprint(object: KubeObject, { probes }: KindInterest): Fingerprint {
+  const ownership = ownershipOf(object);
+  const frozen = "reason" in ownership;
+  const base = baseOf(object);
+  const { labels = {}, annotations = {}, ownerReferences } = base.metadata;
+  const ledger = own(object.metadata.annotations, LEDGER_KEY);
+  const intact =
+    !frozen && ownership.intact && ownership.ledger.labels.size + ownership.ledger.annotations.size > 0;
+  const spec = specStamp(object);
+  return {
+    // Sorted, because a restored key may sit elsewhere in the map than it did.
+    theirs: hashOf([Object.entries(labels).sort(), Object.entries(annotations).sort(), ownerReferences]),
+    ours: ledger === undefined ? 0 : hashOf([ledger, intact]),
+    intact,
+    spec,
+    read: probes.length === 0 ? 0 : hashOf([frozen, probes.map((probe) => probe(base, spec))]),
+  };
+}
+
+/**
+ * A write of ours changes the ledger and nothing of theirs. So does putting an old copy of the
+ * object back, which is why the field manager must agree. The write that removes our last key takes
+ * that evidence with it, and is forwarded like anyone else's.
+ */
+function isOwnWrite(before: Fingerprint, after: Fingerprint, object: KubeObject): boolean {
+  return (
+    after.intact &&
+    before.ours !== after.ours &&
+    before.theirs === after.theirs &&
+    managersOf(object, "annotations", LEDGER_KEY).some(({ manager }) => manager === FIELD_MANAGER)
+  );
+}
+
+/** Judges one watch event. `before` is undefined for a new object. */
+export function reachOf(
+  before: Fingerprint | undefined,
+  after: Fingerprint,
+  object: KubeObject,
+  interest: KindInterest,
+): Reach {
+  if (before !== undefined && isOwnWrite(before, after, object)) return NOWHERE;
+  const plannable = (): boolean =>
+    interest.isTarget &&
+    object.metadata.deletionTimestamp === undefined &&
+    (after.ours !== 0 || interest.couldMatch(baseOf(object)));
+  // A new owner has no dependents yet; each brings an event of its own.
+  if (before === undefined) return { itself: plannable(), dependents: interest.isAwaited, undone: false };
+
+  const metadata = before.theirs !== after.theirs || before.ours !== after.ours;
+  const spec = before.spec !== after.spec;
+  return {
+    itself: (metadata || (spec && interest.readsSpec)) && plannable(),
+    // `read` also differs after the policies changed, so on its own it proves nothing.
+    dependents: (metadata || spec) && interest.probes.length > 0 && before.read !== after.read,
+    undone: before.intact && !after.intact,
+  };
+}

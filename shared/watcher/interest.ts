@@ -1,0 +1,99 @@
+import { formatKind, type KindName, kindMatches, NAMESPACE, NODE, type Resource } from "../object/kind.js";
+import { isRecord, type KubeObject, own } from "../object/object.js";
+import { selects } from "../object/selector.js";
+import { copies } from "../plan/rules.js";
+import { readPath } from "../policy/field-path.js";
+import type { Installation } from "../policy/installation.js";
+import { filtersOf, isValid, type Policy, readsBody, type Source, sourcesOf } from "../policy/policy.js";
+import { targetKinds } from "../reconcile/cluster.js";
+
+/** Picks from an object one thing that a plan reads. `spec` stands for all that is not metadata. */
+export type Probe = (object: KubeObject, spec: string) => unknown;
+
+/** What plans can depend on in objects of one kind. */
+export interface KindInterest {
+  readonly isTarget: boolean;
+  /** Whether some policy could apply to this object, judged with no other object at hand. */
+  couldMatch(object: KubeObject): boolean;
+  /** Whether a policy reads its own target's spec. */
+  readonly readsSpec: boolean;
+  /** What other objects' plans read from it. Empty when it is no source. */
+  readonly probes: readonly Probe[];
+  /** Whether plans find it by name, and so can be waiting for it to appear. */
+  readonly isAwaited: boolean;
+}
+
+/** What the policies in force make worth watching. */
+export interface Interest {
+  readonly kinds: readonly KindName[];
+  readonly followsOwners: boolean;
+  readonly followsScheduling: boolean;
+  in(resource: Resource, isOwner: boolean): KindInterest;
+}
+
+function kindOfSource({ origin, kind }: Source): KindName | undefined {
+  if (origin === "namespace") return NAMESPACE;
+  if (origin === "node") return NODE;
+  return origin === "related" ? kind : undefined;
+}
+
+export function interestOf(all: readonly Policy[], installation: Installation): Interest {
+  const { settings } = installation;
+  const policies = all.filter(isValid);
+  const sources = policies.flatMap(sourcesOf);
+  const filters = policies.flatMap(filtersOf);
+  const targets = targetKinds(policies, installation);
+  const namespaceKeys = filters.flatMap((filter) => filter.namespaceSelector ?? []).map(({ key }) => key);
+  const followsOwners =
+    sources.some(({ origin }) => origin === "owner") || filters.some(({ owner }) => owner);
+
+  const probe = (source: Source, keep?: (key: string) => boolean): [Source, Probe] => [
+    source,
+    (object, spec) => {
+      const value = readsBody(source) ? spec : readPath(object, source.path);
+      return [
+        source.text,
+        keep && isRecord(value) ? Object.entries(value).filter(([key]) => keep(key)) : value,
+      ];
+    },
+  ];
+  const probes = policies.flatMap((policy) => [
+    ...policy.keys.flatMap((rule) => rule.from.map((source) => probe(source))),
+    ...policy.copies.map((rule) => probe(rule.from, (key) => copies(rule, key, settings))),
+  ]);
+
+  const named = [
+    ...sources.flatMap((source) => kindOfSource(source) ?? []),
+    ...(namespaceKeys.length ? [NAMESPACE] : []),
+  ];
+  return {
+    kinds: [...new Map([...targets, ...named].map((kind) => [formatKind(kind), kind])).values()],
+    followsOwners,
+    followsScheduling: sources.some(({ origin }) => origin === "node"),
+    in(resource, isOwner) {
+      const is = (kind: KindName | undefined): boolean => kind !== undefined && kindMatches(kind, resource);
+      const reads = (source: Source): boolean =>
+        source.origin === "owner" ? isOwner && is(source.kind ?? resource) : is(kindOfSource(source));
+      const aimed = policies.filter(
+        ({ target }) =>
+          target.kinds.some(is) && selects(target.clusterSelector ?? [], settings.cluster.labels),
+      );
+      const read = probes.filter(([source]) => reads(source)).map(([, pick]) => pick);
+      if (isOwner && followsOwners) read.push(({ metadata }) => metadata.ownerReferences);
+      if (is(NAMESPACE) && namespaceKeys.length > 0) {
+        read.push(({ metadata }) => namespaceKeys.map((key) => [key, own(metadata.labels, key)]));
+      }
+      return {
+        isTarget: targets.some(is),
+        couldMatch: ({ metadata }) =>
+          aimed.some(
+            ({ namespace = metadata.namespace, target }) =>
+              namespace === metadata.namespace && selects(target.selector ?? [], metadata.labels),
+          ),
+        readsSpec: aimed.flatMap(sourcesOf).some((source) => source.origin === "self" && readsBody(source)),
+        probes: read,
+        isAwaited: sources.some((source) => source.origin !== "namespace" && is(kindOfSource(source))),
+      };
+    },
+  };
+}

@@ -1,0 +1,120 @@
+import type { Change } from "../events/schema.js";
+import type { ReflectorEvent } from "../kube/reflector.js";
+import { formatKind, kindMatches, NAMESPACE, NODE, POD, type Resource } from "../object/kind.js";
+import { type KubeObject, kindOf } from "../object/object.js";
+import { readableOwner } from "../plan/surroundings.js";
+import { type Fingerprint, fingerprint, reachOf } from "./fingerprint.js";
+import type { KindInterest } from "./interest.js";
+import type { Throttle } from "./throttle.js";
+
+export type Listener = (event: ReflectorEvent) => void;
+
+export interface TrackerContext {
+  readonly throttle: Throttle;
+  /** The current interest in this kind. */
+  interest(): KindInterest;
+  /** Called with the kind of each owner that an object names. */
+  metOwner(kind: string): void;
+}
+
+interface Tracked extends Fingerprint {
+  /** Kept for sources only, whose every write counts across a gap in the watch. */
+  readonly version: string | undefined;
+  /** The last list that was under way or complete when this was seen. */
+  readonly list: number;
+}
+
+function targetChange(resource: Resource, { metadata }: KubeObject): Change {
+  return { scope: "target", namespace: metadata.namespace, kind: formatKind(resource), name: metadata.name };
+}
+
+/** The namespace whose plans can depend on an object. Undefined: any. */
+function homeOf(resource: Resource, { metadata }: KubeObject): string | undefined {
+  return kindMatches(NAMESPACE, resource) ? metadata.name : metadata.namespace;
+}
+
+function wideChange(namespace: string | undefined, cause: string, node?: string): Change {
+  return namespace === undefined
+    ? { scope: "cluster", cause, node }
+    : { scope: "namespace", namespace, cause };
+}
+
+/**
+ * Turns the watch of one kind into changes. A deletion never makes one: a target that is gone needs
+ * nothing, and a source that is gone freezes its keys, which takes no write.
+ */
+export function trackKind(resource: Resource, { throttle, interest, metOwner }: TrackerContext): Listener {
+  const kind = formatKind(resource);
+  const objects = new Map<string, Tracked>();
+  /** The namespaces in which a list found something that the watch had not shown. */
+  const missed = new Set<string | undefined>();
+  let list = 0;
+
+  function track(object: KubeObject): [before: Tracked | undefined, after: Tracked] {
+    const { uid = "", resourceVersion } = object.metadata;
+    const owner = readableOwner(object);
+    if (owner !== undefined) metOwner(formatKind(kindOf(owner)));
+    const before = objects.get(uid);
+    const { theirs, ours, intact, spec, read } = fingerprint(object, interest());
+    const version = read === 0 || kindMatches(POD, resource) ? undefined : resourceVersion;
+    const after = { theirs, ours, intact, spec, read, version, list };
+    objects.set(uid, after);
+    return [before, after];
+  }
+
+  function listed(object: KubeObject): void {
+    const [before, after] = track(object);
+    // A source may have gone from A to B and back while a handler read B.
+    const same =
+      before?.theirs === after.theirs &&
+      before.ours === after.ours &&
+      before.spec === after.spec &&
+      before.version === after.version;
+    if (!same) missed.add(homeOf(resource, object));
+  }
+
+  function changed(object: KubeObject): void {
+    const { uid, name } = object.metadata;
+    const { itself, dependents, undone } = reachOf(...track(object), object, interest());
+    if (itself) throttle.submit(`target/${uid}`, targetChange(resource, object), undone);
+    if (dependents) {
+      const node = kindMatches(NODE, resource) ? name : undefined;
+      throttle.submit(`source/${uid}`, wideChange(homeOf(resource, object), `${kind}/${name}`, node));
+    }
+  }
+
+  return (event) => {
+    switch (event.type) {
+      case "listing":
+        list++;
+        break;
+      case "page":
+        for (const object of event.items) listed(object);
+        break;
+      case "listed":
+        for (const [uid, tracked] of objects) if (tracked.list !== list) objects.delete(uid);
+        for (const namespace of missed) throttle.submit(`list/${namespace}`, wideChange(namespace, "resync"));
+        missed.clear();
+        break;
+      case "added":
+      case "modified":
+        changed(event.object);
+        break;
+      case "deleted":
+        objects.delete(event.object.metadata.uid ?? "");
+        break;
+    }
+  };
+}
+
+/** Metadata does not show a Pod's Node, but a Pod enters a `spec.nodeName!=` watch when it gets one. */
+export function trackScheduling({ throttle, interest }: TrackerContext): Listener {
+  return (event) => {
+    if (event.type === "listed") throttle.submit("list/scheduled", wideChange(undefined, "resync"));
+    if (event.type !== "added") return;
+    const { object } = event;
+    if (reachOf(undefined, fingerprint(object, interest()), object, interest()).itself) {
+      throttle.submit(`target/${object.metadata.uid}`, targetChange(POD, object));
+    }
+  };
+}

@@ -1,0 +1,138 @@
+import type { Clock } from "../clock.js";
+import type { Change } from "../events/schema.js";
+import type { Logger } from "../log.js";
+import { formatKind, POD, type Resource } from "../object/kind.js";
+import type { Cluster } from "../reconcile/cluster.js";
+import { createWakeup } from "../wakeup.js";
+import { CONFIGURATION_KINDS, createConfiguration } from "./configuration.js";
+import type { Interest, KindInterest } from "./interest.js";
+import { createKindFinder } from "./kinds.js";
+import { createThrottle, type Throttle } from "./throttle.js";
+import { type TrackerContext, trackKind, trackScheduling } from "./tracker.js";
+import { createWatches, type WantedWatch, type WatchStatus } from "./watches.js";
+
+/** How often discovery is asked about a kind that is missing or cannot be watched. Mostly a 304. */
+const REDISCOVER_MS = 3000;
+
+export interface WatcherContext {
+  readonly cluster: Cluster;
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly watchSeconds?: number;
+  emit(change: Change): void;
+}
+
+export interface Watcher {
+  /** Watches until `signal` aborts. Rejects only on a bug. */
+  run(signal: AbortSignal): Promise<void>;
+  /** Whether every first list has been tried, and changes are going out. */
+  ready(): boolean;
+  watches(): WatchStatus[];
+}
+
+export function createWatcher({ cluster, clock, log, watchSeconds, emit }: WatcherContext): Watcher {
+  const stopped = new AbortController();
+  const wakeup = createWakeup(clock);
+  const kinds = createKindFinder(log);
+  let ready = false;
+  let crash: unknown;
+  /** Counts the reasons to look again at what is watched. */
+  let revision = 0;
+
+  function onChange(): void {
+    revision++;
+    wakeup.ring();
+  }
+
+  function onCrash(error: unknown): void {
+    crash ??= error;
+    onChange();
+  }
+
+  const limiter = createThrottle(emit, clock, stopped.signal);
+  // Until then nothing goes out, because one resync at the end covers it all.
+  const throttle: Throttle = { submit: (...event) => (ready ? limiter.submit(...event) : undefined) };
+  const configuration = createConfiguration(throttle, onChange);
+  const watches = createWatches({
+    connection: cluster.connection,
+    clock,
+    log,
+    watchSeconds,
+    onChange,
+    onCrash,
+  });
+
+  function trackerContext(resource: Resource, first: Interest): TrackerContext {
+    const kind = formatKind(resource);
+    let cached: { revision: number; interest: KindInterest } | undefined;
+    return {
+      throttle,
+      metOwner: (owner) => (kinds.metOwner(kind, owner) ? onChange() : undefined),
+      interest() {
+        if (cached?.revision !== revision) {
+          cached = {
+            revision,
+            interest: (configuration.interest() ?? first).in(resource, kinds.isOwner(kind)),
+          };
+        }
+        return cached.interest;
+      },
+    };
+  }
+
+  const always = CONFIGURATION_KINDS.map(
+    (resource): WantedWatch => ({ collection: { resource }, listen: () => configuration.track(resource) }),
+  );
+
+  /** Returns whether some kind is missing. */
+  async function follow(interest: Interest, signal: AbortSignal): Promise<boolean> {
+    const { resources, missing } = await kinds.find(interest, cluster.discovery.catalog(signal));
+    const wanted = resources.map(
+      (resource): WantedWatch => ({
+        collection: { resource, metadataOnly: true },
+        listen: () => trackKind(resource, trackerContext(resource, interest)),
+      }),
+    );
+    if (interest.followsScheduling) {
+      wanted.push({
+        collection: { resource: POD, metadataOnly: true, fieldSelector: "spec.nodeName!=" },
+        listen: () => trackScheduling(trackerContext(POD, interest)),
+      });
+    }
+    watches.converge([...always, ...wanted]);
+    return missing;
+  }
+
+  async function supervise(signal: AbortSignal): Promise<void> {
+    watches.converge(always);
+    while (!signal.aborted) {
+      if (crash !== undefined) throw crash;
+      const seen = revision;
+      const interest = configuration.interest();
+      const missing = interest !== undefined && (await follow(interest, signal));
+      if (seen !== revision) continue;
+
+      const states = watches.statuses().map(({ state }) => state);
+      if (!ready && interest !== undefined && !states.includes("Listing")) {
+        ready = true;
+        emit({ scope: "cluster", cause: "resync" });
+        log.info({ cluster: cluster.name, watching: watches.statuses().map(({ name }) => name) }, "ready");
+      }
+      // A watch may be failing because its CRD is gone, or has moved to another version.
+      await wakeup.wait(signal, missing || states.includes("Failing") ? REDISCOVER_MS : undefined);
+    }
+  }
+
+  return {
+    async run(signal) {
+      try {
+        await supervise(signal);
+      } finally {
+        stopped.abort();
+        await watches.stop();
+      }
+    },
+    ready: () => ready,
+    watches: watches.statuses,
+  };
+}
