@@ -25,7 +25,6 @@ export async function installFromConda(
       // With a package cache of its own, an install shares nothing with another that runs at the same time.
       CONDA_PKGS_DIRS: join(scratch.dir, "packages"),
       CONDA_REGISTER_ENVS: "false",
-      MAMBA_REGISTER_ENVS: "false",
     },
   );
   const exit = await installer.exited;

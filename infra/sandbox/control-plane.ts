@@ -26,7 +26,9 @@ export async function startEtcd(site: Site, clientPort: number, peerPort: number
   const flags = etcdFlags(site.files.dir, url, `http://${LOOPBACK}:${peerPort}`);
   const etcd = launch(site, "etcd", site.binaries.etcd, flags);
   // Its own log, not a probe: if the port was taken, another etcd could answer.
-  await waitFor("etcd to serve", etcd, () => etcd.log().includes("ready to serve client requests"));
+  await waitFor("etcd to serve", () => etcd.log().includes("ready to serve client requests"), {
+    program: etcd,
+  });
   return url;
 }
 
@@ -40,7 +42,9 @@ export async function startApiServer(
   const apiServer = launch(site, "kube-apiserver", site.binaries.apiServer, flags);
   // The default namespace is made in the background, and readiness does not cover it.
   for (const path of ["/readyz", "/api/v1/namespaces/default"]) {
-    await waitFor("the API server to be ready", apiServer, () => answers(site.files, port, path));
+    await waitFor("the API server to be ready", () => answers(site.files, port, path), {
+      program: apiServer,
+    });
   }
   return apiServer;
 }
@@ -54,9 +58,8 @@ export async function startControllerManager(site: Site, port: number): Promise<
   );
   const flags = controllerManagerFlags(kubeconfig);
   const manager = launch(site, "kube-controller-manager", binaries.controllerManager, flags);
-  await waitFor("the controllers to run", manager, () =>
-    answers(files, port, "/api/v1/namespaces/default/serviceaccounts/default"),
-  );
+  const account = "/api/v1/namespaces/default/serviceaccounts/default";
+  await waitFor("the controllers to run", () => answers(files, port, account), { program: manager });
 }
 
 function launch({ supervisor }: Site, name: string, program: string, flags: readonly string[]): Supervised {
