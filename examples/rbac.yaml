@@ -1,0 +1,70 @@
+# The rights that `podmark run` needs, and an account that has them:
+#
+#   kubectl apply -f rbac.yaml
+#   podmark run --service-account podmark-system/podmark
+#
+# Your own user then only asks for the account's tokens (create on serviceaccounts/token).
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: podmark-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: podmark
+  namespace: podmark-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podmark
+rules:
+  # Policies and settings. The status records which kinds podmark has written to.
+  - apiGroups: [podmark.dev]
+    resources: [metadatapolicies, clustermetadatapolicies, installations]
+    verbs: [get, list, watch]
+  - apiGroups: [podmark.dev]
+    resources: [installations/status]
+    verbs: [patch]
+
+  # Targets. RBAC cannot limit `patch` to metadata, so take it away from kinds that no policy targets.
+  - apiGroups: [""]
+    resources: [pods, services, persistentvolumeclaims]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [get, list, watch, patch]
+
+  # Sources, links in owner chains, and the selectors that a change must not cross.
+  - apiGroups: [""]
+    resources: [namespaces, nodes, replicationcontrollers]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [get, list, watch]
+
+  # Operators' kinds, each by name. Add those that own your Pods or that your policies read.
+  - apiGroups: [starrocks.com]
+    resources: [starrocksclusters]
+    verbs: [get, list, watch]
+  - apiGroups: [cassandra.datastax.com]
+    resources: [cassandradatacenters]
+    verbs: [get, list, watch]
+  - apiGroups: [kafka.strimzi.io]
+    resources: [kafkas, kafkanodepools]
+    verbs: [get, list, watch]
+  - apiGroups: [core.strimzi.io]
+    resources: [strimzipodsets]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podmark
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podmark}
+subjects:
+  - {kind: ServiceAccount, name: podmark, namespace: podmark-system}

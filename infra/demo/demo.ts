@@ -1,0 +1,75 @@
+import { UserError } from "../../shared/errors.js";
+import type { KubeObject } from "../../shared/object/object.js";
+import { type Sandbox, startSandbox } from "../sandbox/sandbox.js";
+import type { Supervised } from "../sandbox/supervisor.js";
+import { waitFor } from "../sandbox/wait.js";
+import { CASES, gainsOf } from "./cases.js";
+import { ACCOUNT, ACCOUNT_USER, auditProblems, podProblems } from "./checks.js";
+import { examplePath } from "./examples.js";
+import { installPodmark, PATIENCE_MS, requireBuild, runPodmark, stopPodmark } from "./podmark.js";
+import { createExamplePods, listPods } from "./pods.js";
+import { describeChanges, describePlayground } from "./report.js";
+
+export async function runDemo({ keep }: { readonly keep: boolean }): Promise<void> {
+  requireBuild();
+  const sandbox = await startSandbox({ onProgress: progress });
+  try {
+    progress("podmark install");
+    await installPodmark(sandbox);
+    progress("Creating the StarRocks, Cassandra and Kafka examples");
+    const before = await createExamplePods(sandbox);
+    progress(`podmark run --service-account ${ACCOUNT}`);
+    const podmark = await runPodmark(sandbox);
+    progress("Applying the policies");
+    await sandbox.kubectl([
+      "apply",
+      ...CASES.flatMap(({ name }) => ["-f", examplePath(`${name}/policy.yaml`)]),
+    ]);
+    await showOutcome(sandbox, podmark, before);
+    if (keep) {
+      const stopped = interrupted();
+      console.log(describePlayground(sandbox));
+      await Promise.race([stopped, podmark.exited]);
+    }
+    await stopPodmark(podmark);
+  } finally {
+    await sandbox.stop();
+  }
+}
+
+async function showOutcome(
+  sandbox: Sandbox,
+  podmark: Supervised,
+  before: readonly KubeObject[],
+): Promise<void> {
+  let after = before;
+  let problems: string[] = [];
+  const settled = async (): Promise<boolean> => {
+    after = await listPods(sandbox);
+    problems = [...podProblems(before, after), ...auditProblems(before, await sandbox.audit())];
+    return problems.length === 0 || podmark.exit() !== undefined;
+  };
+  await waitFor("the Pods to change", settled, { timeoutMs: PATIENCE_MS }).catch((error: unknown) => {
+    // On a timeout, the problems say more than the error does.
+    if (!(error instanceof UserError)) throw error;
+  });
+  console.log(describeChanges(before, after));
+  if (problems.length > 0) {
+    const list = problems.map((problem) => `  ${problem}`).join("\n");
+    throw new UserError(`The Pods are not as the policies say:\n${list}\npodmark's log:\n${podmark.log()}`);
+  }
+  const changed = before.filter((pod) => gainsOf(pod) !== undefined).length;
+  console.log(`\n${changed} of ${before.length} Pods changed in place, and none was replaced.`);
+  console.log(`The API server's audit log shows one patch for each, by ${ACCOUNT_USER}.`);
+}
+
+function progress(message: string): void {
+  console.error(`[${process.uptime().toFixed(1).padStart(4)} s] ${message}`);
+}
+
+function interrupted(): Promise<void> {
+  return new Promise((resolve) => {
+    // Not `once`: Ctrl-C comes from the terminal, and again from npm.
+    for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => resolve());
+  });
+}

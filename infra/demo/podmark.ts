@@ -1,0 +1,54 @@
+import { existsSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { UserError } from "../../shared/errors.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
+import type { Supervised } from "../sandbox/supervisor.js";
+import { waitFor } from "../sandbox/wait.js";
+import { ACCOUNT } from "./checks.js";
+import { examplePath, waitForResources } from "./examples.js";
+
+const CLI: string = fileURLToPath(new URL("../../dist/podmark.js", import.meta.url));
+
+export const PATIENCE_MS = 30_000;
+
+export function requireBuild(): void {
+  if (!existsSync(CLI)) throw new UserError(`${CLI} is missing. Run \`npm run build\` first.`);
+}
+
+function podmark(sandbox: Sandbox, command: string, ...flags: string[]): Supervised {
+  const args = [CLI, command, "--kubeconfig", sandbox.kubeconfig, ...flags];
+  return sandbox.spawn(`podmark-${command}`, process.execPath, args);
+}
+
+export async function installPodmark(sandbox: Sandbox): Promise<void> {
+  const install = podmark(sandbox, "install", "--cluster", "sandbox");
+  const { code, cause } = await ending(install);
+  if (code !== 0) throw new UserError(`podmark install failed (${cause}). Its log:\n${install.log()}`);
+  await sandbox.kubectl(["apply", "-f", examplePath("rbac.yaml")]);
+  await waitForResources(sandbox, ["metadatapolicies.podmark.dev"]);
+}
+
+/** Returns once its watches are synced, so that a policy applied later reaches it as an event. */
+export async function runPodmark(sandbox: Sandbox): Promise<Supervised> {
+  const program = podmark(sandbox, "run", "--service-account", ACCOUNT);
+  await waitFor("podmark to be ready", () => program.log().includes('"msg":"ready"'), {
+    program,
+    timeoutMs: PATIENCE_MS,
+  });
+  return program;
+}
+
+export async function stopPodmark(program: Supervised): Promise<void> {
+  void program.kill("SIGTERM");
+  const { code, cause } = await ending(program);
+  if (code !== 0)
+    throw new UserError(`podmark run did not stop cleanly (${cause}). Its log:\n${program.log()}`);
+}
+
+async function ending(program: Supervised): Supervised["exited"] {
+  await waitFor(`${program.name} to end`, () => program.exit() !== undefined, {
+    program,
+    timeoutMs: PATIENCE_MS,
+  });
+  return program.exited;
+}
