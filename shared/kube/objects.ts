@@ -3,6 +3,7 @@ import { FIELD_MANAGER, isRecord, type KubeObject } from "../object/object.js";
 import type { Collection, Connection, Page } from "./api.js";
 import { ApiError, failureOf, unexpectedReply } from "./errors.js";
 
+const PAGE_SIZE = 500;
 
 export interface PathParts {
   readonly namespace?: string;
