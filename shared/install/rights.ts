@@ -1,3 +1,4 @@
+import type { V1SelfSubjectAccessReview } from "@kubernetes/client-node";
 import { UserError } from "../errors.js";
 import type { Connection } from "../kube/api.js";
 import { NAMESPACE, POD, type Resource } from "../object/kind.js";
@@ -33,12 +34,13 @@ export function formatRight({ verb, resource: { plural, group }, subresource }: 
 }
 
 async function isAllowed(connection: Connection, { resource, verb, subresource }: Right): Promise<boolean> {
+  const review: V1SelfSubjectAccessReview = {
+    spec: { resourceAttributes: { group: resource.group, resource: resource.plural, subresource, verb } },
+  };
   const { body } = await connection.request({
     method: "POST",
     path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-    body: {
-      spec: { resourceAttributes: { group: resource.group, resource: resource.plural, subresource, verb } },
-    },
+    body: review,
   });
   return readPath(body, ["status", "allowed"]) === true;
 }

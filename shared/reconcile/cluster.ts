@@ -42,7 +42,13 @@ export async function findInstallation(
   connection: Connection,
   signal?: AbortSignal,
 ): Promise<Installation | undefined> {
-  const object = await getObject(connection, { resource: INSTALLATION }, INSTALLATION_NAME, signal);
+  const object = await getObject(connection, { resource: INSTALLATION }, INSTALLATION_NAME, signal).catch(
+    (error: unknown) => {
+      // Its CRD is missing too.
+      if (failureOf(error) === "NotFound") return undefined;
+      throw error;
+    },
+  );
   if (object === undefined) return undefined;
   const installation = parseInstallation(object);
   if (!("problems" in installation)) return installation;

@@ -1,27 +1,36 @@
 import { messageOf } from "../errors.js";
 import type { Logger } from "../log.js";
 import { nameOf } from "../plan/surroundings.js";
-import { REASONS, type Reason } from "../plan/types.js";
+import { type KeyPlan, REASONS, type Reason } from "../plan/types.js";
 import type { Policy } from "../policy/policy.js";
 import type { Decision, Outcome } from "./target.js";
 
 /** Something about one object that its owner would want to know. */
 export interface Finding {
-  readonly reason: Reason | Outcome;
+  readonly reason: Reason | Outcome | "Outranked";
   readonly policy?: string;
   /** `label team`, `annotation example.com/note`. */
   readonly key?: string;
   readonly detail: string;
 }
 
-/** Expected, and over without anyone's help. */
-const ROUTINE: ReadonlySet<string> = new Set<Reason>(["Suspended", "NotScheduled"]);
+/** Worth a line, but no cause for a warning. */
+const ROUTINE: ReadonlySet<string> = new Set<Finding["reason"]>(["Suspended", "NotScheduled", "Outranked"]);
+
+function describeKey({ map, key }: Pick<KeyPlan, "map" | "key">): string {
+  return `${map.slice(0, -1)} ${key}`;
+}
+
+function losersOf(key: KeyPlan): Finding[] {
+  const detail = `policy ${key.policy} wins it`;
+  return key.losers.map((policy) => ({ reason: "Outranked", policy, key: describeKey(key), detail }));
+}
 
 export function findingsOf({ plan, outcome, error }: Decision): Finding[] {
   const keys = plan.keys.map(({ map, key, reason, policy, detail = "" }) => ({
     reason,
     policy,
-    key: `${map.slice(0, -1)} ${key}`,
+    key: describeKey({ map, key }),
     detail,
   }));
   const findings: Finding[] = [...keys, ...plan.problems].filter(
@@ -29,7 +38,7 @@ export function findingsOf({ plan, outcome, error }: Decision): Finding[] {
   );
   if (outcome === "Denied" || outcome === "Failed")
     findings.push({ reason: outcome, detail: messageOf(error) });
-  return findings;
+  return [...findings, ...plan.keys.flatMap(losersOf)];
 }
 
 export function describeFinding(subject: string, { key, detail }: Finding): string {
@@ -60,12 +69,11 @@ export function createReport(log: Logger): Report {
       if (decision.outcome !== "Patched") return;
       const changes = decision.plan.keys
         .filter(({ action, reason }) => action !== "None" || reason === "Released")
-        .map(({ action, map, key, policy, reason, losers }) => ({
+        .map(({ action, map, key, policy, reason }) => ({
           action,
           [map.slice(0, -1)]: key,
           policy,
           reason,
-          losers: losers.length > 0 ? losers : undefined,
         }));
       log.info({ object, outcome: decision.outcome, changes }, "patched");
     },
