@@ -10,7 +10,11 @@ export default defineConfig({
       { extends: true, test: { name: "unit", include: ["test/{unit,property}/**/*.test.ts"] } },
       {
         extends: true,
-        test: { name: "e2e", include: ["test/e2e/**/*.test.ts"], globalSetup: ["test/support/provision.ts"] },
+        test: {
+          name: "e2e",
+          include: ["test/e2e/**/*.test.ts"],
+          globalSetup: ["test/support/provision.ts", "test/support/build.ts"],
+        },
       },
     ],
     // Each end-to-end file runs a control plane of its own.

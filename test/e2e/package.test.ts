@@ -1,0 +1,106 @@
+// What a user gets: the package installed outside the checkout, and the demo.
+import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { execute, ROOT, startDaemon } from "../support/cli.js";
+import { freshNamespace } from "../support/cluster.js";
+import { useSandbox } from "../support/sandbox.js";
+
+const sandbox = useSandbox({ controllers: false });
+
+/** npm needs the user's own settings to reach its registry and cache. */
+async function sh(cwd: string, command: string, ...args: string[]) {
+  const result = await execute(command, args, { cwd, env: process.env });
+  expect(result, `${command} ${args.join(" ")}`).toMatchObject({ code: 0 });
+  return result.stdout;
+}
+
+/** The work tree as a commit, so that the test covers what is about to be committed. */
+async function repository(dir: string) {
+  const files = await sh(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+  const deleted = (await sh(ROOT, "git", "ls-files", "-z", "--deleted")).split("\0");
+  for (const file of files.split("\0"))
+    if (!deleted.includes(file)) cpSync(join(ROOT, file), join(dir, file));
+  await sh(dir, "git", "init", "--quiet");
+  await sh(dir, "git", "add", ".");
+  await sh(
+    dir,
+    "git",
+    "-c",
+    "user.name=test",
+    "-c",
+    "user.email=test@example.invalid",
+    "commit",
+    "-qm",
+    "test",
+  );
+  return `git+file://${dir}`;
+}
+
+async function tarball(dir: string) {
+  mkdirSync(dir);
+  // The global setup has built it, and a second build would pull dist/ from under the other tests.
+  await sh(ROOT, "npm", "pack", "--ignore-scripts", "--pack-destination", dir);
+  return join(dir, readdirSync(dir)[0]);
+}
+
+const CONSUMER = `
+import { type MetadataPolicy, parsePolicy, plan, settingsSchema, sourcesFrom } from "podmark";
+const settings = settingsSchema.parse({ cluster: { name: "test" } });
+const policy: MetadataPolicy = {
+  apiVersion: "podmark.dev/v1", kind: "MetadataPolicy",
+  metadata: { name: "p", namespace: "a" }, spec: { labels: { team: "a" } },
+};
+const pod = { apiVersion: "v1", kind: "Pod", metadata: { name: "x", namespace: "a" } };
+console.log(plan([parsePolicy(policy, settings)], pod, sourcesFrom([], settings)).keys[0]?.new);
+// @ts-expect-error The types are real ones.
+export const wrong: MetadataPolicy["spec"] = { onConflict: "Sometimes" };
+`;
+
+test.for([
+  ["tarball", tarball],
+  ["git", repository],
+] as const)(
+  "installed from a %s, it labels a Pod, and its library is typed",
+  { timeout: 300_000 },
+  async ([name, source]) => {
+    const app = join(sandbox.dir, `app-${name}`);
+    mkdirSync(app);
+    writeFileSync(join(app, "package.json"), '{"type":"module"}');
+    await sh(
+      app,
+      "npm",
+      "install",
+      "--prefer-offline",
+      "--no-audit",
+      "--no-fund",
+      await source(join(sandbox.dir, name)),
+    );
+
+    const cli = join(app, "node_modules/.bin/podmark");
+    await sh(app, cli, "install", "--kubeconfig", sandbox.kubeconfig);
+    const ns = await freshNamespace(sandbox);
+    await ns.pod("a");
+    await ns.policy("p", { labels: { from: name } });
+    await startDaemon(sandbox, ["run", "--kubeconfig", sandbox.kubeconfig], { cli });
+    await expect.poll(() => ns.labels("a")).toEqual({ from: name });
+
+    writeFileSync(join(app, "consumer.ts"), CONSUMER);
+    await sh(app, join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", "consumer.ts");
+    expect(await sh(app, process.execPath, "consumer.js")).toBe("a\n");
+  },
+);
+
+test("npm start runs the examples, and shows each Pod with its UID unchanged", {
+  timeout: 180_000,
+}, async () => {
+  const output = await sh(ROOT, "npm", "start");
+  for (const key of [
+    "annotation prometheus.io/scrape=true",
+    "label istio.io/rev=stable",
+    "label cost-center=",
+  ]) {
+    expect(output).toContain(`+ ${key}`);
+  }
+  expect(output).toContain("none was replaced");
+});

@@ -1,0 +1,157 @@
+import { expect, test } from "vitest";
+import { defineKind, freshNamespace, ownedBy, useCluster, workloadSpec } from "../support/cluster.js";
+import { startSystem } from "../support/system.js";
+
+const sandbox = useCluster();
+
+const owner = { owner: { label: "team" } };
+const namespace = { namespace: { label: "team" } };
+
+test("the order of from decides between owner and namespace, and a source that loses its value hands over", async () => {
+  const ns = await freshNamespace(sandbox, { labels: { team: "a" } });
+  await ns.create("StatefulSet", "db", { labels: { team: "b" } }, workloadSpec({ app: "db" }));
+  await ns.podsOnce(1);
+  await ns.policy("p", {
+    derive: [
+      { label: "one", from: [owner, namespace] },
+      { label: "two", from: [namespace, owner] },
+    ],
+  });
+  await startSystem(sandbox);
+  expect(await ns.labels("db-0")).toMatchObject({ one: "b", two: "a" });
+
+  await ns.label("Namespace", ns.name, { team: null });
+  await expect.poll(() => ns.labels("db-0")).toMatchObject({ one: "b", two: "b" });
+  await ns.label("StatefulSet", "db", { team: null });
+  await expect.poll(() => ns.annotations("db-0")).toEqual({});
+});
+
+test("a source that goes A, B, A while the write of B is in flight leaves the Pod on A, with no sweep", async () => {
+  const ns = await freshNamespace(sandbox, { labels: { team: "A" } });
+  await ns.pod("a");
+  await ns.policy("p", { derive: [{ label: "team", from: [namespace] }] });
+  const system = await startSystem(sandbox);
+  system.proxy.hook = async ({ method, body }) => {
+    if (method !== "PATCH" || !body.includes('"team":"B"')) return;
+    const seen = system.eventsIn(ns).length;
+    await ns.label("Namespace", ns.name, { team: "A" });
+    await expect.poll(() => system.eventsIn(ns).length).toBeGreaterThan(seen);
+  };
+
+  await system.after(`Namespace/${ns.name}`, () => ns.label("Namespace", ns.name, { team: "B" }));
+  expect(await ns.writes()).toEqual(["a 200", "a 200", "a 200"]);
+  expect(await ns.labels("a")).toEqual({ team: "A" });
+});
+
+test("a node's label arrives when the Pod is scheduled, follows the Node, and stays when the Node is gone", async () => {
+  const ns = await freshNamespace(sandbox);
+  await ns.create("Node", "n1", { labels: { zone: "a" } });
+  await ns.pod("a");
+  await ns.policy("p", { derive: [{ label: "zone", from: [{ node: { label: "zone" } }], default: "none" }] });
+  const system = await startSystem(sandbox);
+  expect(await ns.writes()).toEqual([]);
+
+  await ns.call("POST", ns.path("Pod", "a/binding"), { metadata: { name: "a" }, target: { name: "n1" } });
+  await expect.poll(() => ns.labels("a")).toEqual({ zone: "a" });
+  await ns.label("Node", "n1", { zone: "b" });
+  await expect.poll(() => ns.labels("a")).toEqual({ zone: "b" });
+  await ns.remove("Node", "n1");
+  await system.sweep();
+  expect(await ns.labels("a")).toEqual({ zone: "b" });
+});
+
+test("the cluster's name and labels come from the Installation, and clusterSelector follows them", async () => {
+  const ns = await freshNamespace(sandbox);
+  await ns.pod("a");
+  await ns.policy("p", {
+    target: { clusterSelector: { matchLabels: { env: "ci" } } },
+    derive: [{ label: "cluster", from: [{ cluster: { field: "name" } }] }],
+    copy: [{ to: "labels", from: { cluster: {} } }],
+  });
+  await startSystem(sandbox);
+  expect(await ns.labels("a")).toEqual({ cluster: "test", env: "ci" });
+
+  await ns.patch("Installation", "podmark", { spec: { cluster: { labels: { env: "prod" } } } });
+  await expect.poll(() => ns.labels("a")).toEqual({});
+});
+
+test("a field of the Pod itself follows an edit of its spec", async () => {
+  const ns = await freshNamespace(sandbox);
+  await ns.pod("a");
+  await ns.policy("p", {
+    derive: [{ annotation: "image", from: [{ self: { field: "spec.containers[0].image" } }] }],
+  });
+  await startSystem(sandbox);
+
+  const edit = [{ op: "replace", path: "/spec/containers/0/image", value: "example.invalid/app:2" }];
+  await ns.call("PATCH", ns.path("Pod", "a"), edit, "application/json-patch+json");
+  await expect.poll(() => ns.annotations("a")).toHaveProperty("image", "example.invalid/app:2");
+});
+
+test("a kind whose CRD is installed later is found, as a target, an owner and a related object", async () => {
+  const ns = await freshNamespace(sandbox);
+  await ns.clusterPolicy("widgets", { target: { kinds: ["Widget"] }, annotations: { seen: "yes" } });
+  await ns.policy("p", {
+    derive: [
+      { label: "size", from: [{ owner: { kind: "Widget", field: "spec.size" } }] },
+      {
+        label: "team",
+        from: [{ related: { kind: "Gadget.example.com", nameFromLabel: "gadget", label: "team" } }],
+      },
+    ],
+  });
+  const system = await startSystem(sandbox, { admin: true });
+  expect(system.lines.map((line) => line.msg)).toContainEqual(
+    expect.stringContaining("serves no kind Widget"),
+  );
+
+  await Promise.all([defineKind(sandbox, "Widget"), defineKind(sandbox, "Gadget")]);
+  const widget = await ns.create("Widget", "w", {}, { size: 1 });
+  await ns.pod("a", { labels: { gadget: "g" }, ownerReferences: ownedBy(widget, false) });
+  await expect.poll(() => ns.annotations("w", "Widget")).toHaveProperty("seen");
+  await expect.poll(() => ns.labels("a")).toEqual({ gadget: "g", size: "1" });
+
+  await ns.create("Gadget", "g", { labels: { team: "a" } });
+  await expect.poll(() => ns.labels("a")).toEqual({ gadget: "g", size: "1", team: "a" });
+  await ns.patch("Widget", "w", { spec: { size: 2 } });
+  await expect.poll(() => ns.labels("a")).toEqual({ gadget: "g", size: "2", team: "a" });
+});
+
+test("a cluster-scoped custom kind can be a target, until a second group makes its bare name ambiguous", async () => {
+  const ns = await freshNamespace(sandbox);
+  await defineKind(sandbox, "Gizmo");
+  await ns.create("Gizmo", "first");
+  await ns.create(
+    "ClusterMetadataPolicy",
+    "gizmos",
+    {},
+    { target: { kinds: ["Gizmo"] }, labels: { team: "a" } },
+  );
+  const system = await startSystem(sandbox, { admin: true });
+  expect(await ns.labels("first", "Gizmo")).toEqual({ team: "a" });
+
+  await defineKind(sandbox, "Gizmo", "other.example.com");
+  await ns.create("Gizmo", "second");
+  await system.sweep();
+  expect([await ns.labels("first", "Gizmo"), await ns.labels("second", "Gizmo")]).toEqual([
+    { team: "a" },
+    {},
+  ]);
+  expect(system.lines.findLast((line) => line.policy === "gizmos")?.msg).toContain(
+    "Gizmo could mean Gizmo.example.com or Gizmo.other.example.com",
+  );
+});
+
+test("a suspended policy writes nothing and keeps what is there, until it resumes", async () => {
+  const ns = await freshNamespace(sandbox);
+  await ns.pod("a");
+  await ns.policy("p", { labels: { team: "a", tier: "db" } });
+  const system = await startSystem(sandbox);
+
+  await system.after("MetadataPolicy/p", () =>
+    ns.patch("MetadataPolicy", "p", { spec: { suspend: true, labels: { team: "b", tier: null } } }),
+  );
+  expect(await ns.labels("a")).toEqual({ team: "a", tier: "db" });
+  await ns.patch("MetadataPolicy", "p", { spec: { suspend: false } });
+  await expect.poll(() => ns.labels("a")).toEqual({ team: "b" });
+});

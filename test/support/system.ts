@@ -1,0 +1,105 @@
+// The whole system in the test's own process, where its queue and log can be seen.
+import { expect, onTestFinished } from "vitest";
+import { systemClock as clock } from "../../shared/clock.js";
+import { loadAccess } from "../../shared/credentials/kubeconfig.js";
+import { tokenRequestCredentials } from "../../shared/credentials/token-request.js";
+import { toMessage } from "../../shared/events/message.js";
+import type { Change } from "../../shared/events/schema.js";
+import { connect } from "../../shared/kube/connection.js";
+import { createDiscovery } from "../../shared/kube/discovery.js";
+import { runLocally } from "../../shared/local/run.js";
+import { createEmbeddedQueue } from "../../shared/queue/embedded.js";
+import { sweep } from "../../shared/reconcile/sweep.js";
+import { freshNamespace } from "./cluster.js";
+import { recordingLog } from "./log.js";
+import { startProxy } from "./proxy.js";
+import type { TestSandbox } from "./sandbox.js";
+
+const NEVER_MS = 3_600_000;
+
+export interface SystemOptions {
+  /** Work with all rights, rather than as the example's service account. */
+  admin?: boolean;
+  watchSeconds?: number;
+}
+
+/** Starts podmark behind a fault proxy, and returns once it has caught up. It sweeps only when told to. */
+export async function startSystem(sandbox: TestSandbox, { admin, watchSeconds }: SystemOptions = {}) {
+  const sentinels = await freshNamespace(sandbox);
+  await sentinels.policy("sentinel", { annotations: { seen: "yes" } });
+
+  const proxy = await startProxy(sandbox);
+  const access = loadAccess({ kubeconfig: proxy.kubeconfig, env: {} });
+  const issuer = connect(access, { clock });
+  const credentials = tokenRequestCredentials(
+    issuer,
+    { namespace: "podmark-system", name: "podmark" },
+    clock,
+  );
+  const connection = admin ? issuer : connect({ ...access, credentials }, { clock });
+  const cluster = { name: "test", connection, discovery: createDiscovery(connection) };
+
+  const queue = createEmbeddedQueue(clock);
+  const events: ReturnType<typeof JSON.parse>[] = [];
+  const { log, lines } = recordingLog();
+  const send: typeof queue.send = (messages) => {
+    const sent = messages.map((message) => JSON.parse(message.body));
+    events.push(...sent.filter((event) => event.data.namespace !== sentinels.name));
+    return queue.send(messages);
+  };
+
+  const stopper = new AbortController();
+  const context = { cluster, queue: { ...queue, send }, clock, log, sweepMs: NEVER_MS, watchSeconds };
+  const running = runLocally(context, stopper.signal);
+  async function stop() {
+    stopper.abort();
+    await running;
+    await Promise.all([connection.close(), issuer.close()]);
+  }
+  onTestFinished(() => stop().then(proxy.close));
+
+  let ticks = 0;
+  /** Returns when every Pod change so far has been through the watch, and the queue is empty. */
+  async function settled() {
+    for (let before = -1; before !== events.length; ) {
+      await expect.poll(queue.size).toBe(0);
+      before = events.length;
+      const name = `tick-${++ticks}`;
+      await sentinels.pod(name);
+      await expect.poll(() => sentinels.annotations(name)).toHaveProperty("seen");
+      await expect.poll(queue.size).toBe(0);
+    }
+  }
+
+  await expect.poll(() => lines).toContainEqual(expect.objectContaining({ msg: "ready" }));
+  await settled();
+
+  return {
+    proxy,
+    queue,
+    events,
+    lines,
+    stop,
+    settled,
+    /** Does something to a policy or a source, and returns when all that follows from it is done. */
+    async after(cause: string, action: () => Promise<unknown>) {
+      const seen = events.length;
+      await action();
+      await expect.poll(() => events.slice(seen).map((event) => event.data.cause)).toContain(cause);
+      await settled();
+    },
+    async sweep() {
+      await sweep(["test"], queue, clock);
+      await settled();
+    },
+    enqueue: (...changes: Change[]) =>
+      queue.send(changes.map((change) => toMessage("test", change, clock.now()))),
+    /** The messages logged with a reason, in one namespace. */
+    reported: (namespace: { name: string }, reason: string) =>
+      lines
+        .filter((line) => line.namespace === namespace.name && line.reason === reason)
+        .map((line) => line.msg),
+    eventsIn: (namespace: { name: string }) =>
+      events.filter((event) => event.data.namespace === namespace.name),
+  };
+}

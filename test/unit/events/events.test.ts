@@ -1,0 +1,54 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { toMessage } from "../../../shared/events/message.js";
+import { type Change, parseEvent } from "../../../shared/events/schema.js";
+
+const CHANGES: [Change, string][] = [
+  [{ scope: "target", namespace: "shop", kind: "Pod", name: "db-0", undone: 3 }, "prod/shop"],
+  [{ scope: "target", kind: "Gizmo.example.com", name: "g" }, "prod/"],
+  [
+    {
+      scope: "namespace",
+      namespace: "shop",
+      cause: "sweep",
+      cursor: { kind: "Pod", continue: "t", hops: 2 },
+    },
+    "prod/shop",
+  ],
+  [{ scope: "cluster", cause: "Node/n1", node: "n1" }, "prod"],
+];
+
+test.for(CHANGES)("%j survives the queue, in group %s", ([change, group]) => {
+  const message = toMessage("prod", change, 0);
+  expect(message.group).toBe(group);
+  expect(parseEvent(message.body)).toEqual({ id: message.id, cluster: "prod", change });
+});
+
+test("the same change twice is two events", () => {
+  const [[change]] = CHANGES;
+  expect(toMessage("prod", change, 0).id).not.toBe(toMessage("prod", change, 0).id);
+});
+
+test("the longest names still fit SQS's group id", () => {
+  const change: Change = { scope: "namespace", namespace: "n".repeat(63), cause: "sweep" };
+  expect(toMessage("c".repeat(63), change, 0).group.length).toBeLessThanOrEqual(128);
+});
+
+test("the version 1 event in the docs is read, and fields it does not know are ignored", () => {
+  const [, json] = /```json\n(.*?)```/s.exec(readFileSync("docs/events.md", "utf8")) ?? [];
+  const event = JSON.parse(json);
+  const extended = { ...event, traceparent: "x", data: { ...event.data, server: "https://example.invalid" } };
+  expect(parseEvent(JSON.stringify(extended))).toEqual({
+    id: event.id,
+    cluster: "prod-eu",
+    change: { scope: "target", namespace: "kafka", kind: "Pod", name: "events-brokers-0" },
+  });
+});
+
+test.for([
+  ["null", /expected object/],
+  ["[]", /expected object/],
+  [" ".repeat(20_000), /longer than 16384/],
+] as const)("a body that is no event is named as such (%#)", ([body, problem]) => {
+  expect(parseEvent(body)).toEqual({ problem: expect.stringMatching(problem) });
+});

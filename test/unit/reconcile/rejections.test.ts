@@ -1,0 +1,39 @@
+import { expect, test } from "vitest";
+import { ApiError } from "../../../shared/kube/errors.js";
+import { findRejections } from "../../../shared/reconcile/rejections.js";
+
+const refusal = new ApiError("no", { status: 422 });
+
+async function rejectedAmong(keys: string[], refuses: (sent: string[]) => boolean) {
+  let trials = 0;
+  const changes = keys.map((key) => ({ map: "labels", key }));
+  const found = await findRejections(changes, refusal, async (without) => {
+    trials++;
+    if (refuses(keys.filter((key) => !without.some((entry) => entry.key === key)))) throw refusal;
+  });
+  return { rejected: found.map(({ key }) => key), trials };
+}
+
+test("a lone key needs no trial", async () => {
+  expect(await rejectedAmong(["a"], () => true)).toEqual({ rejected: ["a"], trials: 0 });
+});
+
+test("one bad key in 64 is found in 12 trials", async () => {
+  const keys = Array.from({ length: 64 }, (_, index) => `k${index}`);
+  expect(await rejectedAmong(keys, (sent) => sent.includes("k41"))).toEqual({
+    rejected: ["k41"],
+    trials: 12,
+  });
+});
+
+test("of keys that fail only together, the later ones go", async () => {
+  expect((await rejectedAmong([..."abcd"], (sent) => sent.length > 2)).rejected).toEqual(["c", "d"]);
+});
+
+test("an outage during the search blames no key", async () => {
+  const outage = new ApiError("down", { status: 503 });
+  const search = rejectedAmong([..."ab"], () => {
+    throw outage;
+  });
+  await expect(search).rejects.toBe(outage);
+});
