@@ -1,7 +1,8 @@
 import { parseKind } from "../object/kind.js";
 import { type KubeObject, MAP_NAMES, type MapName } from "../object/object.js";
 import { requirementsOf } from "../object/selector.js";
-import { parseFieldPath, readPath } from "./field-path.js";
+import { KEY_RULE } from "../object/syntax.js";
+import { formatFieldPath, parseFieldPath, readPath } from "./field-path.js";
 import { describeIssues } from "./fields.js";
 import type { Installation, Settings } from "./installation.js";
 import {
@@ -84,14 +85,29 @@ function compile(identity: PolicyIdentity, spec: PolicySpec): ValidPolicy {
   };
 }
 
+function metadataText(manifest: unknown, field: string): string {
+  const value = readPath(manifest, ["metadata", field]);
+  return typeof value === "string" ? value : "";
+}
+
 /** Read leniently, since even an invalid policy holds on to its keys, at its own rank. */
 function identify(manifest: unknown, namespaced: boolean): PolicyIdentity {
-  const name = String(readPath(manifest, ["metadata", "name"]) ?? "");
+  const name = metadataText(manifest, "name");
   const written = readPath(manifest, ["spec", "priority"]);
   const priority = typeof written === "number" && Number.isInteger(written) ? written : 0;
   if (!namespaced) return { id: name, priority };
-  const namespace = String(readPath(manifest, ["metadata", "namespace"]) ?? "default");
+  const namespace = metadataText(manifest, "namespace") || "default";
   return { id: `${namespace}/${name}`, namespace, priority };
+}
+
+/** zod drops a `__proto__` key without a word, and dropping one from `matchLabels` widens a target. */
+function droppedKeys(value: unknown, path: readonly (string | number)[]): string[] {
+  if (typeof value !== "object" || value === null) return [];
+  return Object.entries(value).flatMap(([key, inner]) =>
+    key === "__proto__"
+      ? `${formatFieldPath([...path, key])}: not a valid key: use ${KEY_RULE}`
+      : droppedKeys(inner, [...path, Array.isArray(value) ? Number(key) : key]),
+  );
 }
 
 /**
@@ -104,7 +120,10 @@ export function parsePolicy(manifest: unknown, settings: Settings): Policy {
   const parsed = (namespaced ? metadataPolicySchema : clusterMetadataPolicySchema).safeParse(manifest);
   if (!parsed.success) return invalidate(identity, describeIssues(parsed.error));
   const policy = compile(identity, parsed.data.spec);
-  const problems = namespaced ? tenantProblems(policy, settings) : [];
+  const problems = [
+    ...droppedKeys(readPath(manifest, ["spec"]), ["spec"]),
+    ...(namespaced ? tenantProblems(policy, settings) : []),
+  ];
   return problems.length > 0 ? invalidate(identity, problems) : policy;
 }
 

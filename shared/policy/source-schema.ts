@@ -19,7 +19,9 @@ const field = z
   });
 
 const ownerKind = {
-  kind: sourceKind.optional().describe("Read only the owners of this kind, written Kind or Kind.group."),
+  kind: sourceKind
+    .optional()
+    .describe("Read only the nearest owner of this kind, written Kind or Kind.group."),
 };
 
 const relation = {

@@ -4,6 +4,23 @@ import { sourcesOf, type ValidPolicy } from "./policy.js";
 
 const NEXT_STEP = "use a ClusterMetadataPolicy, or have an administrator change";
 
+/** Such an annotation holds the whole manifest, so reading it is reading every field. */
+function holdsManifest(key: unknown): boolean {
+  return typeof key === "string" && key.includes("last-applied");
+}
+
+/** What a policy reads of related objects beyond their plain labels and annotations. */
+function relatedFields(policy: ValidPolicy): string[] {
+  const read = sourcesOf(policy)
+    .filter(({ origin, isField, path }) => origin === "related" && (isField || holdsManifest(path[2])))
+    .map(({ text }) => text);
+  // A wildcard passes over these keys, so only an exact name copies one.
+  const copied = policy.copies
+    .filter(({ from }) => from.origin === "related")
+    .flatMap(({ include }) => include.filter((key) => holdsManifest(key) && !key.includes("*")));
+  return [...read, ...copied];
+}
+
 /** Where a namespaced policy asks for more than the installation allows. Keys are judged by the planner. */
 export function tenantProblems(policy: ValidPolicy, { tenants }: Settings): string[] {
   const problems: string[] = [];
@@ -15,13 +32,13 @@ export function tenantProblems(policy: ValidPolicy, { tenants }: Settings): stri
       );
     }
   }
-  for (const { origin, path, isField, text } of sourcesOf(policy)) {
-    if (origin === "related" && isField && !tenants.relatedFields) {
-      problems.push(
-        `a namespaced policy may not read ${text} of a related object; ` +
-          `${NEXT_STEP} tenants.relatedFields in the Installation`,
-      );
-    }
+  for (const text of tenants.relatedFields ? [] : relatedFields(policy)) {
+    problems.push(
+      `a namespaced policy may not read ${text} of a related object; ` +
+        `${NEXT_STEP} tenants.relatedFields in the Installation`,
+    );
+  }
+  for (const { origin, path, text } of sourcesOf(policy)) {
     if (origin === "node" && !(path[0] === "metadata" && path[1] === "labels")) {
       problems.push(
         `a namespaced policy may read only a Node's labels, not ${text}; use a ClusterMetadataPolicy`,

@@ -395,7 +395,7 @@ spec:
                               type: object
                               properties:
                                 kind:
-                                  description: Read only the owners of this kind, written Kind or Kind.group.
+                                  description: Read only the nearest owner of this kind, written Kind or Kind.group.
                                   type: string
                                   maxLength: 317
                                   pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
@@ -567,7 +567,7 @@ spec:
                             type: object
                             properties:
                               kind:
-                                description: Read only the owners of this kind, written Kind or Kind.group.
+                                description: Read only the nearest owner of this kind, written Kind or Kind.group.
                                 type: string
                                 maxLength: 317
                                 pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
