@@ -43,19 +43,19 @@ function offersOf(
   context: RuleContext,
   ledger: Ledger,
   doubt: Obstacle | undefined,
-): { offers: Offer[]; obstacle?: Obstacle } {
+): { offers: Offer[]; obstacles: Obstacle[] } {
   const offers = policy.keys.flatMap((rule) =>
     doubt ? { map: rule.map, key: rule.key, result: doubt } : (evaluateKey(rule, context) ?? []),
   );
-  let obstacle = doubt;
+  const obstacles = doubt ? [doubt] : [];
   for (const rule of policy.copies) {
     const copied = doubt ? { offers: [], obstacle: doubt } : evaluateCopy(rule, context);
     offers.push(...copied.offers);
     if (copied.obstacle === undefined) continue;
-    obstacle ??= copied.obstacle;
+    if (!obstacles.some(({ detail }) => detail === copied.obstacle?.detail)) obstacles.push(copied.obstacle);
     offers.push(...freezeCopy(rule, heldKeys(policy, ledger, rule.map), copied.obstacle, context.sources));
   }
-  return { offers, obstacle };
+  return { offers, obstacles };
 }
 
 export function collectClaims(
@@ -86,10 +86,13 @@ export function collectClaims(
     if (match === "Match") matched.push(policy.id);
     if (match === "Match" || typeof match !== "string") {
       const context = { target: base, sources, tenant: policy.namespace !== undefined };
-      const { offers, obstacle } = offersOf(policy, context, ledger, match === "Match" ? undefined : match);
+      const { offers, obstacles } = offersOf(policy, context, ledger, match === "Match" ? undefined : match);
       claim(policy, offers);
-      const told = offers.some((offer) => offer.result === obstacle);
-      if (obstacle !== undefined && !told) problems.push({ ...obstacle, policy: policy.id });
+      for (const obstacle of obstacles) {
+        // Only a winning claim shows in a key's plan.
+        const told = offers.some(({ map, key }) => keys[map].get(key)?.[0]?.result === obstacle);
+        if (!told) problems.push({ ...obstacle, policy: policy.id });
+      }
     }
     if (policy.suspend) claim(policy, freezeHeld(policy, ledger, SUSPENDED));
   }

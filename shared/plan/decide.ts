@@ -82,7 +82,9 @@ function actionOf(old: string | undefined, ending: Ending): Action {
 /** Guards on the change itself. They hold for restores and removals too, since a ledger can be forged. */
 function guard(step: Step, settings: Settings): Step {
   const { map, key, action, new: value } = step.plan;
-  if (action === "None") return step;
+  // Taking a key over is a change too: a ledger that listed itself would be corrupt.
+  const takesOver = step.before === undefined && step.after !== undefined;
+  if (action === "None" && !takesOver) return step;
   if (isProtected(key, settings)) {
     return withhold(step, { reason: "ProtectedKey", detail: "a controller acts on this key; use another" });
   }

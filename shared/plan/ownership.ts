@@ -23,7 +23,7 @@ export function managersOf(
   return object.metadata.managedFields?.filter((entry) => readPath(entry.fieldsV1, path) !== undefined) ?? [];
 }
 
-function split(object: KubeObject): Ownership | Obstacle {
+export function ownershipOf(object: KubeObject): Ownership | Obstacle {
   const ledger = readLedger(object);
   if ("reason" in ledger) return ledger;
   if (own(object.metadata.annotations, LEDGER_KEY) === undefined)
@@ -42,17 +42,8 @@ function split(object: KubeObject): Ownership | Obstacle {
       else values.set(key, was);
     }
     if (map === "annotations") values.delete(LEDGER_KEY);
-    maps[map] = Object.fromEntries(values);
+    // The API server leaves an empty map out, and a `field` source can tell the difference.
+    maps[map] = values.size > 0 ? Object.fromEntries(values) : undefined;
   }
   return { ledger, base: { ...object, metadata: { ...object.metadata, ...maps } }, intact };
-}
-
-// One owner is a source for thousands of Pods.
-const memo = new WeakMap<KubeObject, Ownership | Obstacle>();
-
-export function ownershipOf(object: KubeObject): Ownership | Obstacle {
-  if (own(object.metadata.annotations, LEDGER_KEY) === undefined) return split(object);
-  const ownership = memo.get(object) ?? split(object);
-  memo.set(object, ownership);
-  return ownership;
 }

@@ -2,7 +2,7 @@ import { anyGlobMatches } from "../policy/glob.js";
 import type { Settings } from "../policy/installation.js";
 
 /** Keys that controllers act on. Changing one can orphan, replace or delete a Pod. */
-const PROTECTED: readonly string[] = [
+export const PROTECTED: readonly string[] = [
   "podmark.dev/*",
   // Revisions
   "pod-template-hash",
@@ -23,7 +23,7 @@ const PROTECTED: readonly string[] = [
 ];
 
 /** Keys by which a tool marks an object as its own. On a Pod, they invite that tool to prune it. */
-const BOOKKEEPING: readonly string[] = [
+export const BOOKKEEPING: readonly string[] = [
   "argocd.argoproj.io/*",
   "*.argocd.argoproj.io/*",
   "fluxcd.io/*",

@@ -6,7 +6,8 @@ import type { Sources } from "./types.js";
 /** Sources over a fixed set of objects, taken to be all there are. */
 export function sourcesFrom(objects: readonly KubeObject[], settings: Settings): Sources {
   const byName = new Map<string, KubeObject[]>();
-  for (const object of objects) {
+  // Copies, since the planner remembers a source by identity and the caller may edit these later.
+  for (const object of objects.map((original) => ({ ...original }))) {
     for (const key of [object.kind, `${object.kind}/${object.metadata.name}`]) {
       const namesakes = byName.get(key) ?? [];
       namesakes.push(object);

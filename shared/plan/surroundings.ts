@@ -5,13 +5,14 @@ import {
   NAMESPACE,
   NODE,
   POD,
+  parseKind,
   REPLICA_SET,
   SECRET,
 } from "../object/kind.js";
 import { followedOwner, type KubeObject, kindOf, type OwnerReference, own } from "../object/object.js";
 import { readPath } from "../policy/field-path.js";
 import type { Source } from "../policy/policy.js";
-import { ownershipOf } from "./ownership.js";
+import { type Ownership, ownershipOf } from "./ownership.js";
 import type { Obstacle, Query, Sources } from "./types.js";
 
 /** Far beyond any real chain; it bounds the reads that a made-up one can cause. */
@@ -28,6 +29,9 @@ export function nameOf({ kind, metadata }: KubeObject): string {
   return `${kind}/${metadata.name}`;
 }
 
+// One owner is a source for thousands of Pods.
+const ownerships = new WeakMap<KubeObject, Ownership | Obstacle>();
+
 function readNeighbour(sources: Sources, query: Query, uid?: string): Neighbour {
   const reading = sources.read(query);
   const subject = `${query.kind}/${query.name}`;
@@ -38,7 +42,8 @@ function readNeighbour(sources: Sources, query: Query, uid?: string): Neighbour 
     return unknown(`${subject} was replaced by a namesake`);
   // Namespaces and Nodes are never targets, so a ledger on one is not ours.
   if (query.kind === NAMESPACE.kind || query.kind === NODE.kind) return { object };
-  const ownership = ownershipOf(object);
+  const ownership = ownerships.get(object) ?? ownershipOf(object);
+  ownerships.set(object, ownership);
   return "reason" in ownership ? unknown(`${subject}: ${ownership.detail}`) : { object: ownership.base };
 }
 
@@ -53,15 +58,18 @@ export function ownerQuery(reference: OwnerReference, dependent: KubeObject): Qu
 /** The owner that podmark follows. A Secret is never read, so a chain ends below one. */
 export function readableOwner(object: KubeObject): OwnerReference | undefined {
   const reference = followedOwner(object.metadata);
-  return reference !== undefined && kindMatches(SECRET, kindOf(reference)) ? undefined : reference;
+  if (reference === undefined) return undefined;
+  // A reference's kind is free text, so judge it as a reader will: `Secret.` is a Secret too.
+  return kindMatches(SECRET, parseKind(formatKind(kindOf(reference)))) ? undefined : reference;
 }
 
 /** Nearest first, and lazily: an owner that no one asks for is never read. Ends at the first unknown. */
 export function* ownerChain(target: KubeObject, sources: Sources): Generator<Neighbour> {
   const seen = new Set([target.metadata.uid]);
-  for (let current = target; seen.size <= MAX_OWNERS; ) {
+  for (let current = target; ; ) {
     const reference = readableOwner(current);
     if (reference === undefined || seen.has(reference.uid)) return;
+    if (seen.size > MAX_OWNERS) break;
     seen.add(reference.uid);
     const owner = readNeighbour(sources, ownerQuery(reference, current), reference.uid);
     yield owner;

@@ -16,7 +16,10 @@ export type Reading = { readonly objects: readonly KubeObject[] } | { readonly e
 /** Everything a plan may depend on, besides the policies and the target. */
 export interface Sources {
   readonly settings: Settings;
-  /** A lookup in what the caller already holds. The planner asks only for what this plan needs. */
+  /**
+   * A lookup in what the caller already holds. The planner asks only for what this plan needs,
+   * and takes an object that it is given to be immutable.
+   */
   read(query: Query): Reading;
 }
 
