@@ -9,7 +9,8 @@ import { LATE, onAbort, within } from "../kube/deadline.js";
 import { codeOf } from "../kube/errors.js";
 import type { Endpoint, Issued } from "./credentials.js";
 import { checkToken } from "./files.js";
-import type { Entry, ExecConfig } from "./kubeconfig-file.js";
+import type { Entry } from "./kubeconfig-context.js";
+import type { ExecConfig } from "./kubeconfig-schema.js";
 import type { Env } from "./proxy.js";
 
 /** Long enough to log in through a browser. */

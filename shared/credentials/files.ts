@@ -14,10 +14,13 @@ const CAUSES: Readonly<Record<string, string>> = {
 };
 
 /** Text, also as Windows tools write it: with a byte order mark, or in UTF-16. */
+export function decodeText(bytes: Buffer): string {
+  return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8").replace(/^\uFEFF/, "");
+}
+
 export function readTextFile(path: string, role: string): string {
   try {
-    const bytes = readFileSync(path);
-    return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8").replace(/^\uFEFF/, "");
+    return decodeText(readFileSync(path));
   } catch (error) {
     // Keys get pasted where their path belongs.
     if (path.length > 1000 || path.includes("-----BEGIN")) {
@@ -27,6 +30,20 @@ export function readTextFile(path: string, role: string): string {
       `Cannot read ${path} (${role}): ${CAUSES[codeOf(error)] ?? messageOf(error)}. Check the path`,
     );
   }
+}
+
+/** PEM from base64 `data`, or else from `file`. The library yields it only asynchronously, and unchecked. */
+export function readPem(
+  { data, file }: { readonly data?: string; readonly file?: string },
+  key: string,
+  subject: string,
+): string | undefined {
+  let pem: string;
+  if (data !== undefined) pem = decodeText(Buffer.from(data, "base64"));
+  else if (file !== undefined) pem = readTextFile(file, `${key} of ${subject}`);
+  else return undefined;
+  if (pem.includes("-----BEGIN ")) return pem;
+  throw new UserError(`The ${key} of ${subject} is not PEM. Give a PEM file, or its base64 as ${key}-data`);
 }
 
 export function checkToken(text: string, subject: string): string {
@@ -40,6 +57,9 @@ export function readToken(path: string, role: string): string {
 }
 
 /** Credentials that rotate on disk. If a later read fails, the last good one stays until it is refused. */
-export function rereadCredentials(read: () => Credential, clock: Clock): Credentials {
-  return cachedCredentials(async () => ({ credential: read(), renewAt: clock.now() + REREAD_MS }), clock);
+export function rereadCredentials(read: () => Credential | Promise<Credential>, clock: Clock): Credentials {
+  return cachedCredentials(
+    async () => ({ credential: await read(), renewAt: clock.now() + REREAD_MS }),
+    clock,
+  );
 }

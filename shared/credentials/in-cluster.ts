@@ -8,7 +8,10 @@ import { type Env, proxyFromEnv } from "./proxy.js";
 
 export const SERVICE_ACCOUNT_DIRECTORY = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-/** The Pod's own service account; undefined outside a Pod, or when no token is mounted. */
+/**
+ * The Pod's own service account; undefined outside a Pod, or when no token is mounted. The library's
+ * `loadFromCluster` reads `process.env`, and keeps a refused token for up to a minute.
+ */
 export function inClusterAccess(
   env: Env,
   directory: string,

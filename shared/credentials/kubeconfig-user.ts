@@ -1,46 +1,101 @@
 import type { RequestOptions } from "node:https";
 import { resolve } from "node:path";
 import { createSecureContext } from "node:tls";
-import type { Clock } from "../clock.js";
+import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import type { Cluster, User } from "@kubernetes/client-node/dist/config_types.js";
 import { messageOf, UserError } from "../errors.js";
 import { isRecord } from "../object/object.js";
-import {
-  type ClientCertificate,
-  type Credential,
-  type Credentials,
-  cachedCredentials,
-} from "./credentials.js";
+import { type Credential, type Credentials, cachedCredentials } from "./credentials.js";
 import { type PluginContext, runPlugin } from "./exec-plugin.js";
-import { checkToken, readToken, rereadCredentials } from "./files.js";
-import { type Entry, readPem, type UserConfig } from "./kubeconfig-file.js";
+import { checkToken, decodeText, readPem, readToken, rereadCredentials } from "./files.js";
+import type { UserEntry } from "./kubeconfig-context.js";
+
+/** Never dialled. Given the real one, the library refuses plain HTTP and builds a proxy agent each time. */
+const NO_CLUSTER: Cluster = { name: "none", server: "https://unused.invalid", skipTLSVerify: false };
 
 /** The credentials of a kubeconfig's user. As in kubectl, one that is written out beats a plugin. */
-export function userCredentials(user: Entry<UserConfig>, context: PluginContext): Credentials {
-  const { exec, "auth-provider": provider } = user.config;
-  const read = (): Credential => ({
-    token: tokenOf(user),
-    certificate: certificateOf(user),
-    headers: headersOf(user),
-  });
-  // Read now, so that a broken entry is reported before any request.
-  const written = read();
-  if (written.token === undefined && user.config.username === undefined) {
-    if (provider) return providerCredentials(user, provider, written, context.clock);
-    if (exec && written.certificate === undefined) {
-      return cachedCredentials(async (signal) => {
-        const issued = await runPlugin({ ...user, config: exec }, context, signal);
-        return { ...issued, credential: { ...written, ...issued.credential } };
-      }, context.clock);
-    }
+export function userCredentials(entry: UserEntry, context: PluginContext): Credentials {
+  // Prepared now as well, so that a broken entry is reported before any request.
+  const { token, username, authProvider, certData, certFile } = prepare(entry);
+  const impersonation = impersonationOf(entry);
+  const read = (): Promise<Credential> => authenticate(prepare(entry), impersonation, entry.subject);
+  const { exec } = entry.supplement;
+  if (!exec || token || username || authProvider || certData || certFile) {
+    return rereadCredentials(read, context.clock);
   }
-  return rereadCredentials(read, context.clock);
+  return cachedCredentials(async (signal) => {
+    const issued = await runPlugin({ ...entry, config: exec }, context, signal);
+    return { ...issued, credential: { ...(await read()), ...issued.credential } };
+  }, context.clock);
 }
 
+/** The user, checked, and adjusted wherever the library would part from kubectl. */
+function prepare(entry: UserEntry): User {
+  const { config } = entry;
+  const token = tokenOf(entry);
+  const certified = hasCertificate(entry);
+  return {
+    ...config,
+    token,
+    // It would run the plugin itself, and a provider whose token is not needed.
+    exec: undefined,
+    authProvider: token || config.username ? undefined : config.authProvider,
+    // It would prefer a file to inline data, and read a key that has no certificate.
+    certFile: config.certData ? undefined : config.certFile,
+    keyFile: config.keyData || !certified ? undefined : config.keyFile,
+    // It would send the word "undefined".
+    password: config.password ?? "",
+  };
+}
+
+/** Asks the library for the client certificate and the headers. */
+async function authenticate(
+  user: User,
+  impersonation: Credential["headers"],
+  subject: string,
+): Promise<Credential> {
+  const problem = (cause: string): UserError =>
+    new UserError(
+      user.authProvider
+        ? `The auth-provider "${user.authProvider.name}" of ${subject} gave no token${cause}. Log in again, or switch to an exec plugin`
+        : `The credentials of ${subject} cannot be read${cause}. Check the files it names`,
+    );
+  // The library keeps refreshed tokens in `authProvider`, so they carry over to the next call.
+  const library = new KubeConfig();
+  library.loadFromClusterAndUser(NO_CLUSTER, user);
+  const options: RequestOptions = {};
+  await library.applyToHTTPSOptions(options).catch((error: unknown) => {
+    // A parser's message quotes what it read, which here is a token.
+    throw problem(error instanceof SyntaxError ? "" : `: ${messageOf(error)}`);
+  });
+  const { auth, cert, key } = options;
+  const given: Record<string, unknown> = isRecord(options.headers) ? options.headers : {};
+  const { Authorization: bearer, "Impersonate-User": as } = given;
+  if (user.authProvider && typeof bearer !== "string") throw problem("");
+  return {
+    token:
+      typeof bearer === "string"
+        ? checkToken(bearer.replace(/^Bearer /, ""), `The token of ${subject}`)
+        : undefined,
+    certificate:
+      Buffer.isBuffer(cert) && Buffer.isBuffer(key)
+        ? { cert: decodeText(cert), key: decodeText(key) }
+        : undefined,
+    headers: {
+      ...impersonation,
+      ...(typeof as === "string" && { "impersonate-user": as }),
+      ...(auth && { authorization: `Basic ${Buffer.from(auth).toString("base64")}` }),
+    },
+  };
+}
+
+/** The library does not know `tokenFile`. */
 function tokenOf({
-  config: { token, tokenFile },
+  config: { token },
+  supplement: { tokenFile },
   subject,
   directory,
-}: Entry<UserConfig>): string | undefined {
+}: UserEntry): string | undefined {
   if (tokenFile !== undefined) {
     try {
       return readToken(resolve(directory, tokenFile), `tokenFile of ${subject}`);
@@ -51,69 +106,33 @@ function tokenOf({
   return token === undefined ? undefined : checkToken(token, `The token of ${subject}`);
 }
 
-function certificateOf(user: Entry<UserConfig>): ClientCertificate | undefined {
-  const cert = readPem(user, "client-certificate");
-  if (cert === undefined) return undefined;
-  const key = readPem(user, "client-key");
+/** Throws on an unusable pair, which the library would leave to fail in a handshake. */
+function hasCertificate({ config, subject }: UserEntry): boolean {
+  const cert = readPem({ data: config.certData, file: config.certFile }, "client-certificate", subject);
+  if (cert === undefined) return false;
+  const key = readPem({ data: config.keyData, file: config.keyFile }, "client-key", subject);
   if (key === undefined)
-    throw new UserError(`The ${user.subject} has a client-certificate only. Add its client-key`);
+    throw new UserError(`The ${subject} has a client-certificate only. Add its client-key`);
   try {
     createSecureContext({ cert, key });
   } catch (error) {
     throw new UserError(
-      `The client certificate of ${user.subject} cannot be used: ${messageOf(error)}. Check that the key is its own`,
+      `The client certificate of ${subject} cannot be used: ${messageOf(error)}. Check that the key is its own`,
     );
   }
-  return { cert, key };
+  return true;
 }
 
-function headersOf({ config, subject }: Entry<UserConfig>): Credential["headers"] {
+/** The library impersonates a user's name only. */
+function impersonationOf({ config, supplement, subject }: UserEntry): Credential["headers"] {
   const headers: Record<string, string | readonly string[]> = {};
-  if (config["as-uid"] !== undefined) headers["impersonate-uid"] = config["as-uid"];
-  if (config["as-groups"]?.length) headers["impersonate-group"] = config["as-groups"];
-  for (const [key, values] of Object.entries(config["as-user-extra"] ?? {})) {
+  if (supplement["as-uid"] !== undefined) headers["impersonate-uid"] = supplement["as-uid"];
+  if (supplement["as-groups"]?.length) headers["impersonate-group"] = supplement["as-groups"];
+  for (const [key, values] of Object.entries(supplement["as-user-extra"] ?? {})) {
     headers[`impersonate-extra-${encodeURIComponent(key)}`] = values;
   }
-  if (config.as !== undefined) headers["impersonate-user"] = config.as;
-  else if (Object.keys(headers).length > 0) {
+  if (config.impersonateUser === undefined && Object.keys(headers).length > 0) {
     throw new UserError(`The ${subject} impersonates groups or attributes, but no user. Add "as"`);
   }
-  if (config.username !== undefined) {
-    headers.authorization = `Basic ${Buffer.from(`${config.username}:${config.password ?? ""}`).toString("base64")}`;
-  }
   return headers;
-}
-
-/** An `auth-provider`, such as `oidc`, is left to the client library, which loads only then: it is slow to import. */
-function providerCredentials(
-  { subject }: Entry<UserConfig>,
-  authProvider: NonNullable<UserConfig["auth-provider"]>,
-  written: Credential,
-  clock: Clock,
-): Credentials {
-  const problem = (cause: string): UserError =>
-    new UserError(
-      `The auth-provider "${authProvider.name}" of ${subject} gave no token${cause}. ` +
-        "Log in again, or switch to an exec plugin",
-    );
-  return cachedCredentials(async () => {
-    const { KubeConfig } = await import("@kubernetes/client-node/dist/config.js");
-    const library = new KubeConfig();
-    // The library keeps refreshed tokens in `authProvider`, so they carry over to the next call.
-    library.loadFromClusterAndUser(
-      { name: "cluster", server: "https://unused.invalid", skipTLSVerify: false },
-      { name: "user", authProvider },
-    );
-    const options: RequestOptions = {};
-    await library.applyToHTTPSOptions(options).catch((error: unknown) => {
-      // A parser's message quotes what it read, which here is a token.
-      throw problem(error instanceof SyntaxError ? "" : `: ${messageOf(error)}`);
-    });
-    const header = isRecord(options.headers) ? options.headers.Authorization : undefined;
-    if (typeof header !== "string") throw problem("");
-    return {
-      credential: { ...written, token: header.replace(/^Bearer /, "") },
-      renewAt: clock.now() + 60_000,
-    };
-  }, clock);
 }

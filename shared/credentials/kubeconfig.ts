@@ -3,8 +3,9 @@ import { delimiter, join } from "node:path";
 import { type Clock, systemClock } from "../clock.js";
 import { UserError } from "../errors.js";
 import { type ClusterAccess, type Endpoint, fixedCredentials } from "./credentials.js";
+import { readPem } from "./files.js";
 import { inClusterAccess, SERVICE_ACCOUNT_DIRECTORY } from "./in-cluster.js";
-import { type ClusterConfig, type Entry, readKubeconfig, readPem } from "./kubeconfig-file.js";
+import { type ClusterEntry, noServer, resolveContext } from "./kubeconfig-context.js";
 import { userCredentials } from "./kubeconfig-user.js";
 import { checkProxy, type Env, proxyFromEnv } from "./proxy.js";
 
@@ -24,7 +25,10 @@ export interface LoadedAccess extends ClusterAccess {
   readonly namespace?: string;
 }
 
-/** Finds the cluster as kubectl does: the flag, `$KUBECONFIG`, `~/.kube/config`, then the Pod's own account. */
+/**
+ * Finds the cluster as kubectl does: the flag, `$KUBECONFIG`, `~/.kube/config`, then the Pod's own account.
+ * The library's `loadFromDefault` reads `process.env`, and falls back to localhost:8080.
+ */
 export function loadAccess(options: AccessOptions): LoadedAccess {
   const { kubeconfig, context, env, clock = systemClock } = options;
   if (kubeconfig) return fromFiles([kubeconfig], options, clock);
@@ -53,58 +57,35 @@ function fromFiles(
   { context: wanted, env }: AccessOptions,
   clock: Clock,
 ): LoadedAccess {
-  const config = readKubeconfig(paths);
-  const source = `The kubeconfig ${paths.join(delimiter)}`;
-  const choose =
-    config.contextNames.length > 0
-      ? `Pass --context with one of: ${config.contextNames.join(", ")}`
-      : "It defines no contexts: pass another file with --kubeconfig";
-  const name = wanted || config.currentContext;
-  if (name === undefined) throw new UserError(`${source} has no current context. ${choose}`);
-  const context = config.context(name);
-  if (context === undefined) throw new UserError(`${source} has no context "${name}". ${choose}`);
-
-  const undefinedEntry = (sort: string, entry: string): UserError =>
-    new UserError(
-      `The ${context.subject} names the ${sort} "${entry}", which is not defined. Add it, or pass --context`,
-    );
-  const { cluster: clusterName = "", user: userName, namespace } = context.config;
-  const cluster = config.cluster(clusterName);
-  if (cluster === undefined) throw undefinedEntry("cluster", clusterName);
-  const user = userName === undefined ? undefined : config.user(userName);
-  if (userName !== undefined && user === undefined) throw undefinedEntry("user", userName);
-
+  const { context, cluster, user } = resolveContext(paths, wanted);
   const endpoint = endpointOf(cluster, env);
-  const extension = cluster.config.extensions?.find(
+  const extension = cluster.supplement.extensions?.find(
     (entry) => entry.name === "client.authentication.k8s.io/exec",
   );
   const credentials = user
     ? userCredentials(user, { endpoint, extension: extension?.extension, env, clock })
     : fixedCredentials({});
-  return { endpoint, credentials, context: name, namespace };
+  return { endpoint, credentials, context: context.name, namespace: context.namespace };
 }
 
-function endpointOf(cluster: Entry<ClusterConfig>, env: Env): Endpoint {
-  const { config, subject } = cluster;
-  const written = config.server ?? "";
-  const server = written.includes("://") ? written : `https://${written}`;
-  if (!URL.canParse(server) || !/^https?:/i.test(server)) {
-    throw new UserError(`The ${subject} has no valid server. Give a URL such as https://example.com:6443`);
-  }
-  const ca = readPem(cluster, "certificate-authority");
-  const insecure = config["insecure-skip-tls-verify"];
+function endpointOf({ config, supplement, subject }: ClusterEntry, env: Env): Endpoint {
+  const server = config.server.includes("://") ? config.server : `https://${config.server}`;
+  // The library trims a last slash, which leaves "https:/" of a URL with no host.
+  if (!URL.canParse(server) || !/^https?:/i.test(server) || server.endsWith(":/")) throw noServer(subject);
+  const ca = readPem({ data: config.caData, file: config.caFile }, "certificate-authority", subject);
+  const insecure = config.skipTLSVerify || undefined;
   if (insecure && ca !== undefined) {
     throw new UserError(
       `The ${subject} has both a certificate-authority and insecure-skip-tls-verify. Remove one`,
     );
   }
-  const proxy = config["proxy-url"];
+  const proxy = config.proxyUrl;
   return {
     server,
     ca,
     insecure,
-    tlsServerName: config["tls-server-name"],
+    tlsServerName: config.tlsServerName,
     proxy: proxy ? checkProxy(proxy, `The proxy-url of ${subject}`) : proxyFromEnv(new URL(server), env),
-    disableCompression: config["disable-compression"],
+    disableCompression: supplement["disable-compression"],
   };
 }

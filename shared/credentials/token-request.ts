@@ -1,3 +1,4 @@
+import type { AuthenticationV1TokenRequest, V1TokenRequestStatus } from "@kubernetes/client-node";
 import * as z from "zod";
 import type { Clock } from "../clock.js";
 import { messageOf, UserError } from "../errors.js";
@@ -18,7 +19,9 @@ export const SERVICE_ACCOUNT: Resource = {
   namespaced: true,
 };
 
-const replySchema = z.object({ status: z.object({ token: z.string().min(1) }) });
+const replySchema: z.ZodType<{ status: Pick<V1TokenRequestStatus, "token"> }> = z.object({
+  status: z.object({ token: z.string().min(1) }),
+});
 
 export interface ServiceAccountName {
   readonly namespace: string;
@@ -35,10 +38,11 @@ export function tokenRequestCredentials(
     const path = resourcePath(SERVICE_ACCOUNT, { ...account, subresource: "token" });
     // Counted on our clock, from before the request, so skew against the server's does not matter.
     const expiresAt = clock.now() + LIFE_SECONDS * 1000;
-    const body = {
+    const body: AuthenticationV1TokenRequest = {
       apiVersion: "authentication.k8s.io/v1",
       kind: "TokenRequest",
-      spec: { expirationSeconds: LIFE_SECONDS },
+      // With no audience, the token is for the API server itself.
+      spec: { audiences: [], expirationSeconds: LIFE_SECONDS },
     };
     const reply = await issuer.request({ method: "POST", path, body, signal }).catch((error: unknown) => {
       throw explain(error, account);

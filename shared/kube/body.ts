@@ -2,6 +2,9 @@ import type { IncomingMessage } from "node:http";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 
+/** A model's fields as they came from a server, before their types are checked. */
+export type Unchecked<Model> = { readonly [Key in keyof Model]?: unknown };
+
 export async function readText(response: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = [];
   for await (const chunk of response) chunks.push(chunk);

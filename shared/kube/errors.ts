@@ -1,5 +1,7 @@
+import type { V1Status, V1StatusDetails } from "@kubernetes/client-node";
 import { messageOf } from "../errors.js";
 import { isRecord } from "../object/object.js";
+import type { Unchecked } from "./body.js";
 
 /** Failures, sorted by what the caller does next. */
 export type Failure =
@@ -92,14 +94,14 @@ export interface Refusal {
   readonly retryAfterSeconds?: number;
 }
 
-function text(holder: unknown, key: string): string | undefined {
+function text(holder: unknown, key: keyof (V1Status & V1StatusDetails) | "continue"): string | undefined {
   const value = isRecord(holder) ? holder[key] : undefined;
   return typeof value === "string" && value !== "" ? value : undefined;
 }
 
 /** The error for a reply that is not a success, or for a watch's ERROR event. */
 export function refusalError({ server, method, path, status, body, retryAfterSeconds }: Refusal): ApiError {
-  const known = isRecord(body) && body.kind === "Status" ? body : {};
+  const known: Unchecked<V1Status> = isRecord(body) && body.kind === "Status" ? body : {};
   const said = text(known, "message");
   const failure = classify(status, said, method !== "GET");
   const wait = isRecord(known.details) ? known.details.retryAfterSeconds : undefined;

@@ -13,7 +13,10 @@ export interface Address {
   readonly port: number;
 }
 
-/** A socket to `target` through an HTTP, HTTPS or SOCKS5 proxy. It is destroyed when `closed` aborts. */
+/**
+ * A socket to `target` through an HTTP, HTTPS or SOCKS5 proxy. It is destroyed when `closed` aborts.
+ * The client library's agents leave a pending handshake open, and write IPv6 targets without brackets.
+ */
 export async function tunnel(proxy: URL, target: Address, closed: AbortSignal): Promise<Socket> {
   const host = bareHost(proxy);
   const secure = proxy.protocol === "https:";

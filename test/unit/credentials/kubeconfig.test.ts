@@ -66,9 +66,46 @@ describe("loadAccess", () => {
     expect(load({ kubeconfig: write("windows", bytes) }).context).toBe("a");
   });
 
+  it("reads lines that end in a lone CR", () => {
+    expect(load({ kubeconfig: write("cr", config("a").replaceAll("\n", "\r")) }).context).toBe("a");
+  });
+
   it("is not troubled by broken entries that it does not use", () => {
     const users = [{ name: "old", user: { exec: 1 } }, { name: "a" }];
     expect(load({ kubeconfig: write("unused", config("a", { users })) }).context).toBe("a");
+  });
+
+  it("keeps the spelling of values that look like numbers", async () => {
+    const content = config("NAME", { user: { token: "TOKEN" } })
+      .replaceAll("NAME", "012345678901")
+      .replace("TOKEN", "12e3");
+    const access = load({ kubeconfig: write("numbers", content) });
+    expect(access.context).toBe("012345678901");
+    expect((await access.credentials.current()).token).toBe("12e3");
+  });
+
+  it.each([
+    ["pw", "me:pw"],
+    [undefined, "me:"],
+  ])("gives basic authentication with the password %s", async (password, login) => {
+    const kubeconfig = write("basic", config("a", { user: { token: null, username: "me", password } }));
+    expect((await load({ kubeconfig }).credentials.current()).headers).toEqual({
+      authorization: `Basic ${btoa(login)}`,
+    });
+  });
+
+  it("prefers inline data to a file, and a written token to a plugin or provider", async () => {
+    const cluster = { "certificate-authority": "absent", "certificate-authority-data": btoa(PEM) };
+    const exec = { apiVersion: "client.authentication.k8s.io/v1", command: "./absent" };
+    const user = { exec, "auth-provider": { name: "gcp", config: {} } };
+    const access = load({ kubeconfig: write("both", config("a", { cluster, user })) });
+    expect(access.endpoint.ca).toBe(PEM);
+    expect((await access.credentials.current()).token).toBe("s3cret");
+  });
+
+  it("gives a token for a plain HTTP server, such as a local gateway", async () => {
+    const kubeconfig = write("http", config("a", { cluster: { server: "http://127.0.0.1:8001" } }));
+    expect((await load({ kubeconfig }).credentials.current()).token).toBe("s3cret");
   });
 
   it("prefers proxy-url to HTTPS_PROXY", () => {
@@ -87,6 +124,8 @@ describe("loadAccess", () => {
     ["an undefined cluster", config("a", { clusters: null }), /names the cluster "a"/],
     ["an undefined user", config("a", { users: [] }), /names the user "a"/],
     ["no server", config("a", { cluster: { server: "" } }), /no valid server/],
+    ["no host", config("a", { cluster: { server: "https://" } }), /no valid server/],
+    ["a context with no cluster", config("a", { contexts: [{ name: "a" }] }), /names no cluster/],
     ["a missing authority", config("a", { cluster: { "certificate-authority": "x" } }), /does not exist/],
     ["garbled data", config("a", { cluster: { "certificate-authority-data": "s3cret" } }), /not PEM/],
     ["a mistyped field", config("a", { user: { token: ["s3cret"] } }), /token: expected a string/],
