@@ -63,6 +63,7 @@ spec:
                         type: string
                         maxLength: 317
                         pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                      nullable: true
                     selector:
                       description: Tests the object's labels, as they would be without podmark.
                       type: object
@@ -75,6 +76,7 @@ spec:
                             type: string
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             nullable: true
+                          nullable: true
                         matchExpressions:
                           description: Tests that must all hold.
                           maxItems: 50
@@ -89,6 +91,7 @@ spec:
                                 type: string
                                 maxLength: 317
                                 description: The label to test.
+                                nullable: true
                               operator:
                                 type: string
                                 enum:
@@ -97,6 +100,7 @@ spec:
                                   - Exists
                                   - DoesNotExist
                                 description: How to test it.
+                                nullable: true
                               values:
                                 description: The values for In and NotIn.
                                 maxItems: 100
@@ -104,14 +108,17 @@ spec:
                                 items:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                message: unknown field; the fields here are key, operator, values
+                                message: unknown or empty field; the fields here are key, operator, values
+                          nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
                         - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                          message: unknown field; the fields here are matchLabels, matchExpressions
+                          message: unknown or empty field; the fields here are matchLabels, matchExpressions
+                      nullable: true
                     clusterSelector:
                       description: Tests the cluster's labels, so that one file can go to every cluster.
                       type: object
@@ -124,6 +131,7 @@ spec:
                             type: string
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             nullable: true
+                          nullable: true
                         matchExpressions:
                           description: Tests that must all hold.
                           maxItems: 50
@@ -138,6 +146,7 @@ spec:
                                 type: string
                                 maxLength: 317
                                 description: The label to test.
+                                nullable: true
                               operator:
                                 type: string
                                 enum:
@@ -146,6 +155,7 @@ spec:
                                   - Exists
                                   - DoesNotExist
                                 description: How to test it.
+                                nullable: true
                               values:
                                 description: The values for In and NotIn.
                                 maxItems: 100
@@ -153,14 +163,17 @@ spec:
                                 items:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                message: unknown field; the fields here are key, operator, values
+                                message: unknown or empty field; the fields here are key, operator, values
+                          nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
                         - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                          message: unknown field; the fields here are matchLabels, matchExpressions
+                          message: unknown or empty field; the fields here are matchLabels, matchExpressions
+                      nullable: true
                     owner:
                       description: Holds when this owner is anywhere in the object's owner chain.
                       type: object
@@ -172,15 +185,18 @@ spec:
                           maxLength: 317
                           pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                           description: The owner's kind, written Kind or Kind.group.
+                          nullable: true
                         name:
                           description: The owner's name. Without it, any name.
                           type: string
                           minLength: 1
                           maxLength: 253
+                          nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
                         - rule: size(dyn(self)) == [has(self.kind), has(self.name)].filter(x, x).size()
-                          message: unknown field; the fields here are kind, name
+                          message: unknown or empty field; the fields here are kind, name
+                      nullable: true
                     namespaceSelector:
                       description: Tests the labels of the object's Namespace.
                       type: object
@@ -193,6 +209,7 @@ spec:
                             type: string
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             nullable: true
+                          nullable: true
                         matchExpressions:
                           description: Tests that must all hold.
                           maxItems: 50
@@ -207,6 +224,7 @@ spec:
                                 type: string
                                 maxLength: 317
                                 description: The label to test.
+                                nullable: true
                               operator:
                                 type: string
                                 enum:
@@ -215,6 +233,7 @@ spec:
                                   - Exists
                                   - DoesNotExist
                                 description: How to test it.
+                                nullable: true
                               values:
                                 description: The values for In and NotIn.
                                 maxItems: 100
@@ -222,14 +241,17 @@ spec:
                                 items:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                message: unknown field; the fields here are key, operator, values
+                                message: unknown or empty field; the fields here are key, operator, values
+                          nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
                         - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                          message: unknown field; the fields here are matchLabels, matchExpressions
+                          message: unknown or empty field; the fields here are matchLabels, matchExpressions
+                      nullable: true
                     exclude:
                       description: "Objects to leave out: those for which every part of any one entry holds."
                       maxItems: 32
@@ -247,6 +269,7 @@ spec:
                               type: string
                               maxLength: 317
                               pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                            nullable: true
                           selector:
                             description: Tests the object's labels, as they would be without podmark.
                             type: object
@@ -259,6 +282,7 @@ spec:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                   nullable: true
+                                nullable: true
                               matchExpressions:
                                 description: Tests that must all hold.
                                 maxItems: 50
@@ -273,6 +297,7 @@ spec:
                                       type: string
                                       maxLength: 317
                                       description: The label to test.
+                                      nullable: true
                                     operator:
                                       type: string
                                       enum:
@@ -281,6 +306,7 @@ spec:
                                         - Exists
                                         - DoesNotExist
                                       description: How to test it.
+                                      nullable: true
                                     values:
                                       description: The values for In and NotIn.
                                       maxItems: 100
@@ -288,14 +314,17 @@ spec:
                                       items:
                                         type: string
                                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                      nullable: true
                                   x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-validations:
                                     - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                      message: unknown field; the fields here are key, operator, values
+                                      message: unknown or empty field; the fields here are key, operator, values
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                                message: unknown field; the fields here are matchLabels, matchExpressions
+                                message: unknown or empty field; the fields here are matchLabels, matchExpressions
+                            nullable: true
                           clusterSelector:
                             description: Tests the cluster's labels, so that one file can go to every cluster.
                             type: object
@@ -308,6 +337,7 @@ spec:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                   nullable: true
+                                nullable: true
                               matchExpressions:
                                 description: Tests that must all hold.
                                 maxItems: 50
@@ -322,6 +352,7 @@ spec:
                                       type: string
                                       maxLength: 317
                                       description: The label to test.
+                                      nullable: true
                                     operator:
                                       type: string
                                       enum:
@@ -330,6 +361,7 @@ spec:
                                         - Exists
                                         - DoesNotExist
                                       description: How to test it.
+                                      nullable: true
                                     values:
                                       description: The values for In and NotIn.
                                       maxItems: 100
@@ -337,14 +369,17 @@ spec:
                                       items:
                                         type: string
                                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                      nullable: true
                                   x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-validations:
                                     - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                      message: unknown field; the fields here are key, operator, values
+                                      message: unknown or empty field; the fields here are key, operator, values
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                                message: unknown field; the fields here are matchLabels, matchExpressions
+                                message: unknown or empty field; the fields here are matchLabels, matchExpressions
+                            nullable: true
                           owner:
                             description: Holds when this owner is anywhere in the object's owner chain.
                             type: object
@@ -356,15 +391,18 @@ spec:
                                 maxLength: 317
                                 pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                                 description: The owner's kind, written Kind or Kind.group.
+                                nullable: true
                               name:
                                 description: The owner's name. Without it, any name.
                                 type: string
                                 minLength: 1
                                 maxLength: 253
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.kind), has(self.name)].filter(x, x).size()
-                                message: unknown field; the fields here are kind, name
+                                message: unknown or empty field; the fields here are kind, name
+                            nullable: true
                           namespaceSelector:
                             description: Tests the labels of the object's Namespace.
                             type: object
@@ -377,6 +415,7 @@ spec:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                   nullable: true
+                                nullable: true
                               matchExpressions:
                                 description: Tests that must all hold.
                                 maxItems: 50
@@ -391,6 +430,7 @@ spec:
                                       type: string
                                       maxLength: 317
                                       description: The label to test.
+                                      nullable: true
                                     operator:
                                       type: string
                                       enum:
@@ -399,6 +439,7 @@ spec:
                                         - Exists
                                         - DoesNotExist
                                       description: How to test it.
+                                      nullable: true
                                     values:
                                       description: The values for In and NotIn.
                                       maxItems: 100
@@ -406,24 +447,31 @@ spec:
                                       items:
                                         type: string
                                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                      nullable: true
                                   x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-validations:
                                     - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                      message: unknown field; the fields here are key, operator, values
+                                      message: unknown or empty field; the fields here are key, operator, values
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                                message: unknown field; the fields here are matchLabels, matchExpressions
+                                message: unknown or empty field; the fields here are matchLabels, matchExpressions
+                            nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
-                          - rule: size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner),
+                          - rule:
+                              size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner),
                               has(self.namespaceSelector)].filter(x, x).size()
-                            message: unknown field; the fields here are kinds, selector, clusterSelector, owner, namespaceSelector
+                            message: unknown or empty field; the fields here are kinds, selector, clusterSelector, owner, namespaceSelector
+                      nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                    - rule: size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner),
+                    - rule:
+                        size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner),
                         has(self.namespaceSelector), has(self.exclude)].filter(x, x).size()
-                      message: unknown field; the fields here are kinds, selector, clusterSelector, owner, namespaceSelector, exclude
+                      message: unknown or empty field; the fields here are kinds, selector, clusterSelector, owner, namespaceSelector, exclude
+                  nullable: true
                 labels:
                   description: Labels with fixed values.
                   type: object
@@ -487,7 +535,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are label, annotation, field
+                                  message: unknown or empty field; the fields here are label, annotation, field
                             owner:
                               description: The target's owner chain, nearest first. A Deployment's ReplicaSet is passed over unless kind names it.
                               type: object
@@ -513,7 +561,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.kind), has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are kind, label, annotation, field
+                                  message: unknown or empty field; the fields here are kind, label, annotation, field
                             related:
                               description: The object in the target's namespace that a label of the target names.
                               type: object
@@ -545,9 +593,10 @@ spec:
                                   maxLength: 512
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
-                                - rule: size(dyn(self)) == [has(self.kind), has(self.nameFromLabel), has(self.label), has(self.annotation),
+                                - rule:
+                                    size(dyn(self)) == [has(self.kind), has(self.nameFromLabel), has(self.label), has(self.annotation),
                                     has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are kind, nameFromLabel, label, annotation, field
+                                  message: unknown or empty field; the fields here are kind, nameFromLabel, label, annotation, field
                             namespace:
                               description: The target's Namespace.
                               type: object
@@ -568,7 +617,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are label, annotation, field
+                                  message: unknown or empty field; the fields here are label, annotation, field
                             node:
                               description: The Pod's Node. Until the Pod is scheduled, the key waits.
                               type: object
@@ -589,7 +638,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are label, annotation, field
+                                  message: unknown or empty field; the fields here are label, annotation, field
                             cluster:
                               description: "The cluster's name (field: name) and labels, as the Installation gives them."
                               type: object
@@ -607,12 +656,13 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are label, field
+                                  message: unknown or empty field; the fields here are label, field
                           x-kubernetes-preserve-unknown-fields: true
                           x-kubernetes-validations:
-                            - rule: size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
+                            - rule:
+                                size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
                                 has(self.cluster)].filter(x, x).size()
-                              message: unknown field; the fields here are self, owner, related, namespace, node, cluster
+                              message: unknown or empty field; the fields here are self, owner, related, namespace, node, cluster
                       default:
                         description: The value when no source has one. Without it, the key is not set.
                         type: string
@@ -622,9 +672,10 @@ spec:
                         type: boolean
                     x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-validations:
-                      - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.from), has(self.default),
+                      - rule:
+                          size(dyn(self)) == [has(self.label), has(self.annotation), has(self.from), has(self.default),
                           has(self.sanitize)].filter(x, x).size()
-                        message: unknown field; the fields here are label, annotation, from, default, sanitize
+                        message: unknown or empty field; the fields here are label, annotation, from, default, sanitize
                 copy:
                   description: Many keys at once, from a map on another object. Fixed and derived values beat these.
                   maxItems: 16
@@ -659,7 +710,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are field
+                                message: unknown or empty field; the fields here are field
                           owner:
                             description: The target's owner chain, nearest first. A Deployment's ReplicaSet is passed over unless kind names it.
                             type: object
@@ -677,7 +728,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.kind), has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are kind, field
+                                message: unknown or empty field; the fields here are kind, field
                           related:
                             description: The object in the target's namespace that a label of the target names.
                             type: object
@@ -702,7 +753,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.kind), has(self.nameFromLabel), has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are kind, nameFromLabel, field
+                                message: unknown or empty field; the fields here are kind, nameFromLabel, field
                           namespace:
                             description: The target's Namespace.
                             type: object
@@ -715,7 +766,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are field
+                                message: unknown or empty field; the fields here are field
                           node:
                             description: The Pod's Node. Until the Pod is scheduled, the key waits.
                             type: object
@@ -728,7 +779,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are field
+                                message: unknown or empty field; the fields here are field
                           cluster:
                             description: The cluster's labels, as the Installation gives them.
                             type: object
@@ -741,12 +792,13 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are field
+                                message: unknown or empty field; the fields here are field
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
-                          - rule: size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
+                          - rule:
+                              size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
                               has(self.cluster)].filter(x, x).size()
-                            message: unknown field; the fields here are self, owner, related, namespace, node, cluster
+                            message: unknown or empty field; the fields here are self, owner, related, namespace, node, cluster
                       include:
                         description: "Keys to copy; * also crosses /. Default: all. Tools' bookkeeping keys need their exact name."
                         maxItems: 100
@@ -766,10 +818,11 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-validations:
                       - rule: size(dyn(self)) == [has(self.to), has(self.from), has(self.include), has(self.exclude)].filter(x, x).size()
-                        message: unknown field; the fields here are to, from, include, exclude
+                        message: unknown or empty field; the fields here are to, from, include, exclude
                 onConflict:
                   default: Skip
-                  description: "When someone else has set another value: Skip leaves it and reports a conflict; Override replaces it, and
+                  description:
+                    "When someone else has set another value: Skip leaves it and reports a conflict; Override replaces it, and
                     puts it back when the policy stops applying."
                   type: string
                   enum:
@@ -777,7 +830,8 @@ spec:
                     - Override
                 priority:
                   default: 0
-                  description: When policies want the same key, a cluster policy beats a namespaced one, then the higher priority wins,
+                  description:
+                    When policies want the same key, a cluster policy beats a namespaced one, then the higher priority wins,
                     then the name that sorts first.
                   type: integer
                   minimum: -2147483648
@@ -788,11 +842,15 @@ spec:
                   type: boolean
               x-kubernetes-preserve-unknown-fields: true
               x-kubernetes-validations:
-                - rule: size(dyn(self)) == [has(self.target), has(self.labels), has(self.annotations), has(self.derive), has(self.copy),
+                - rule:
+                    size(dyn(self)) == [has(self.target), has(self.labels), has(self.annotations), has(self.derive), has(self.copy),
                     has(self.onConflict), has(self.priority), has(self.suspend)].filter(x, x).size()
-                  message: unknown field; the fields here are target, labels, annotations, derive, copy, onConflict, priority, suspend
+                  message:
+                    unknown or empty field; the fields here are target, labels, annotations, derive, copy, onConflict, priority,
+                    suspend
           x-kubernetes-preserve-unknown-fields: true
           x-kubernetes-validations:
-            - rule: size(dyn(self)) == [has(self.apiVersion), has(self.metadata), has(self.status), has(self.kind),
+            - rule:
+                size(dyn(self)) == [has(self.apiVersion), has(self.metadata), has(self.status), has(self.kind),
                 has(self.spec)].filter(x, x).size()
-              message: unknown field; the fields here are apiVersion, metadata, status, kind, spec
+              message: unknown or empty field; the fields here are apiVersion, metadata, status, kind, spec

@@ -1,0 +1,81 @@
+{{/* A cluster has one podmark, so names are fixed. IAM trust policies name this account. */}}
+{{- define "podmark.name" -}}
+podmark-{{ include "podmark.component" . }}
+{{- end }}
+
+{{- define "podmark.component" -}}
+{{ .Values.standalone | default false | ternary "standalone" "watcher" }}
+{{- end }}
+
+{{- define "podmark.labels" -}}
+app.kubernetes.io/name: podmark
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/*
+Takes (list path value), and gives the value as it was typed. --set keeps the digits of a whole number.
+A YAML file does not: 1.10 arrives as 1.1, 010 as 8 and no as false.
+*/}}
+{{- define "podmark.text" -}}
+{{- $value := last . }}
+{{- if not (or (kindIs "string" $value) (kindIs "int64" $value)) }}
+{{- fail (printf "%s was read as %v, not as text. Quote it, or pass it with --set-string." (first .) $value) }}
+{{- end }}
+{{- $value }}
+{{- end }}
+
+{{- define "podmark.clusterName" -}}
+{{ include "podmark.text" (list "cluster.name" .Values.cluster.name) }}
+{{- end }}
+
+{{- define "podmark.image" -}}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion }}
+{{- .Values.image.repository }}:{{ include "podmark.text" (list "image.tag" $tag) }}
+{{- end }}
+
+{{/* Takes a list of plural.group, and gives a map from each API group to its plurals. */}}
+{{- define "podmark.byGroup" -}}
+{{- $groups := dict }}
+{{- range uniq . }}
+{{- $parts := splitList "." . }}
+{{- $group := rest $parts | join "." }}
+{{- $_ := set $groups $group (append (get $groups $group | default list) (first $parts)) }}
+{{- end }}
+{{- toJson $groups }}
+{{- end }}
+
+{{- define "podmark.targets" -}}
+{{- $builtIn := list
+  "pods" "services" "persistentvolumeclaims"
+  "deployments.apps" "statefulsets.apps" "daemonsets.apps" "jobs.batch" "cronjobs.batch" }}
+{{- include "podmark.byGroup" (concat $builtIn (.Values.extraTargets | default list)) }}
+{{- end }}
+
+{{/* Also the links in owner chains, and the controllers whose selectors a change must not cross. */}}
+{{- define "podmark.sources" -}}
+{{- $builtIn := list
+  "namespaces" "nodes" "replicationcontrollers" "replicasets.apps"
+  "starrocksclusters.starrocks.com" "cassandradatacenters.cassandra.datastax.com"
+  "kafkas.kafka.strimzi.io" "kafkanodepools.kafka.strimzi.io" "strimzipodsets.core.strimzi.io" }}
+{{- include "podmark.byGroup" (concat $builtIn (.Values.extraSources | default list)) }}
+{{- end }}
+
+{{/* Takes (list groups verb...), and gives RBAC rules. */}}
+{{- define "podmark.rules" -}}
+{{- range $group, $plurals := first . | fromJson }}
+- apiGroups: [{{ quote $group }}]
+  resources: {{ toJson $plurals }}
+  verbs: {{ rest $ | toJson }}
+{{- end }}
+{{- end }}
+
+{{/* The one list behind the role's binding, the admission policy and the FlowSchema. */}}
+{{- define "podmark.reconcilers" -}}
+{{- $subject := dict "kind" "Group" "name" "podmark:reconcilers" }}
+{{- if .Values.standalone }}
+{{- $subject = dict "kind" "ServiceAccount" "name" (include "podmark.name" .) "namespace" .Release.Namespace }}
+{{- end }}
+{{- prepend (.Values.extraReconcilers | default list) $subject | uniq | toJson }}
+{{- end }}

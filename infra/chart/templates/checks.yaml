@@ -1,0 +1,50 @@
+{{- /* Rules whose failure needs more words than values.schema.json can give. Renders nothing. */}}
+
+{{- if not (include "podmark.clusterName" .) }}
+{{- fail "cluster.name is required. Set it to this cluster's name, the same as in the Fleet file if you have one." }}
+{{- end }}
+
+{{- if .Values.standalone }}
+{{- if .Values.queue.url }}
+{{- fail "queue.url is set, but standalone uses no queue. Remove one of the two." }}
+{{- end }}
+{{- if gt (int .Values.replicas) 1 }}
+{{- fail "replicas is above 1, but standalone Pods share no queue, so their writes would race. Set it to 1." }}
+{{- end }}
+{{- else if not .Values.queue.url }}
+{{- fail "queue.url is required. Set it to the URL of the stack's queue, or set standalone=true to run without AWS." }}
+{{- else if not (regexMatch "^https?://\\S+/[\\w-]+\\.fifo$" .Values.queue.url) }}
+{{- fail (printf "queue.url: %q is not a FIFO queue's URL. Write it like https://sqs.REGION.amazonaws.com/ACCOUNT/NAME.fifo." .Values.queue.url) }}
+{{- end }}
+
+{{- range $value := list "extraSources" "extraTargets" }}
+{{- range index $.Values $value }}
+{{- if not (regexMatch "^[a-z][-a-z0-9]*(\\.[a-z0-9][-a-z0-9]*)*$" .) }}
+{{- fail (printf "%s: %q does not name one resource. Write plural.group in lower case, such as clusters.postgresql.cnpg.io, with no wildcard or subresource." $value .) }}
+{{- else if eq . "secrets" }}
+{{- fail (printf "%s: podmark never reads Secrets. Remove secrets." $value) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- /* A label can aggregate a ClusterRole, an annotation switches podmark off, and admission policies are exempt from admission. */}}
+{{- $controlGroups := list "rbac.authorization.k8s.io" "podmark.dev" "admissionregistration.k8s.io" }}
+{{- range .Values.extraTargets }}
+{{- if or (has . (list "namespaces" "nodes")) (has (splitList "." . | rest | join ".") $controlGroups) }}
+{{- fail (printf "extraTargets: %s cannot be a target, since patching it can change what is allowed in the cluster. Remove it." .) }}
+{{- end }}
+{{- end }}
+
+{{- range .Values.tenants.kinds }}
+{{- if has . (list "Secret" "Namespace" "Node") }}
+{{- fail (printf "tenants.kinds: a %s cannot be a target. Remove it." .) }}
+{{- end }}
+{{- end }}
+
+{{- range .Values.extraReconcilers }}
+{{- if ne (eq .kind "ServiceAccount") (hasKey . "namespace") }}
+{{- fail (printf "extraReconcilers: %s %s: give a namespace for a ServiceAccount, and for nothing else." .kind .name) }}
+{{- else if and (eq .kind "Group") (hasPrefix "system:" .name) }}
+{{- fail (printf "extraReconcilers: the admission policy would stop everyone in %s from updating workloads. Name an identity that only podmark uses." .name) }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,35 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podmark-reconciler
+  labels:
+    {{- include "podmark.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [podmark.dev]
+    resources: [metadatapolicies, clustermetadatapolicies, installations]
+    verbs: [get, list]
+  # The status records which kinds podmark has written to.
+  - apiGroups: [podmark.dev]
+    resources: [installations/status]
+    verbs: [patch]
+  # RBAC cannot limit a patch to labels and annotations. The admission policy does.
+  {{- include "podmark.rules" (list (include "podmark.targets" .) "get" "list" "patch") | trim | nindent 2 }}
+  {{- include "podmark.rules" (list (include "podmark.sources" .) "get" "list") | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podmark-reconciler
+  labels:
+    {{- include "podmark.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podmark-reconciler}
+subjects:
+  {{- range include "podmark.reconcilers" . | fromJsonArray }}
+  - kind: {{ .kind }}
+    name: {{ quote .name }}
+    {{- if .namespace }}
+    namespace: {{ quote .namespace }}
+    {{- else }}
+    apiGroup: rbac.authorization.k8s.io
+    {{- end }}
+  {{- end }}

@@ -1,0 +1,39 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "podmark.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "podmark.labels" . | nindent 4 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podmark-watcher
+  labels:
+    {{- include "podmark.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [podmark.dev]
+    resources: [metadatapolicies, clustermetadatapolicies, installations]
+    verbs: [get, list, watch]
+  # To name every missing right at start. A review stores nothing.
+  - apiGroups: [authorization.k8s.io]
+    resources: [selfsubjectaccessreviews]
+    verbs: [create]
+  {{- include "podmark.rules" (list (include "podmark.targets" .) "list" "watch") | trim | nindent 2 }}
+  {{- include "podmark.rules" (list (include "podmark.sources" .) "list" "watch") | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podmark-watcher
+  labels:
+    {{- include "podmark.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podmark-watcher}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "podmark.name" . }}
+    namespace: {{ .Release.Namespace | quote }}

@@ -1,0 +1,65 @@
+cluster:
+  # Required. The cluster's name in events, and in the Fleet file.
+  name: ""
+  # What clusterSelector and the cluster source read.
+  labels: {}
+
+queue:
+  # The stack's FIFO queue. Required, unless standalone.
+  url: ""
+
+# Run the whole system in one Pod, with no queue and no AWS.
+standalone: false
+
+# Globs, added to the built-in lists.
+protectedKeys: []
+bookkeepingKeys: []
+
+# What namespaced policies may do, and who may have them.
+tenants:
+  kinds: [Pod]
+  keys: ["*"]
+  relatedFields: false
+  # What the built-in view, edit and admin roles get on MetadataPolicies: none, read, or write (for edit
+  # and admin). Whoever can create one can label every Pod in its namespace.
+  access: read
+
+# More resources, each written plural.group as a CRD is named: clusters.postgresql.cnpg.io.
+# Sources, owners among them, are read. Targets are also patched.
+extraSources: []
+extraTargets: []
+
+# Who reconciles, besides the group podmark:reconcilers. The admission policy binds them too.
+#   - {kind: User, name: "arn:aws:iam::111122223333:role/podmark-reconcile"}
+extraReconcilers: []
+
+# podmark's part of the API server's capacity. The built-in priority levels have 245 shares in all.
+concurrencyShares: 20
+
+# No image is published: build infra/Dockerfile and push it.
+image:
+  repository: podmark
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+serviceAccount:
+  # For IRSA, set eks.amazonaws.com/role-arn. Pod Identity needs nothing here.
+  annotations: {}
+
+# A second watcher repeats each event, which costs a read.
+replicas: 1
+logLevel: info
+extraEnv: []
+resources:
+  requests: { cpu: 50m, memory: 128Mi }
+  limits: { cpu: "1", memory: 512Mi }
+
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
