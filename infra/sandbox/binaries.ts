@@ -47,7 +47,7 @@ export async function provideHelm(options: ProvideOptions = {}): Promise<string>
 }
 
 /** Gives the folder that holds the toolset's programs. */
-async function provide(toolset: Toolset, options: ProvideOptions): Promise<string> {
+export async function provide(toolset: Toolset, options: ProvideOptions): Promise<string> {
   const { env = process.env, platform = currentPlatform() } = options;
   if (platform.os === "windows") throw new UserError("The sandbox does not run on Windows. Run it in WSL 2.");
   if (env.PODMARK_SANDBOX_BIN) {
@@ -99,11 +99,14 @@ function chooseInstaller(
   platform: Platform,
   { hosts = RELEASE_HOSTS, onProgress }: ProvideOptions,
 ): (into: string, scratch: Supervisor) => Promise<void> {
-  const client = env.PODMARK_SANDBOX_DOWNLOAD === "1" ? undefined : findOnPath(CONDA_CLIENTS, env);
+  const hasReleases = toolset.releasePlatforms.length > 0;
+  const download = hasReleases && env.PODMARK_SANDBOX_DOWNLOAD === "1";
+  const client = download ? undefined : findOnPath(CONDA_CLIENTS, env);
   if (client !== undefined) {
     onProgress?.(`Installing ${toolset.id} from conda-forge with ${basename(client)} (first run only)`);
     return (into, scratch) => installFromConda(toolset, client, into, scratch, env);
   }
+  if (!hasReleases) throw new UserError(`${toolset.id} comes only from conda-forge. Install micromamba.`);
   const name = `${platform.os}-${platform.arch}`;
   if (!toolset.releasePlatforms.includes(name)) {
     throw new UserError(

@@ -1,4 +1,4 @@
-import { rename, rm } from "node:fs/promises";
+import { rename, rm, symlink } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { UserError } from "../../shared/errors.js";
 import { logTail, type Supervisor } from "./supervisor.js";
@@ -6,7 +6,7 @@ import type { Toolset } from "./toolsets.js";
 
 export const CONDA_CLIENTS: readonly string[] = ["micromamba", "mamba", "conda"];
 
-/** Leaves the toolset's programs in `into`. They are Go binaries, which need nothing else from the packages. */
+/** Leaves the toolset's programs in `into`. */
 export async function installFromConda(
   toolset: Toolset,
   client: string,
@@ -35,6 +35,14 @@ export async function installFromConda(
         "Set PODMARK_SANDBOX_DOWNLOAD=1 to download the makers' releases instead, " +
         "or PODMARK_SANDBOX_BIN to a folder that holds the programs.",
     );
+  }
+  if (toolset.keepsEnvironment) {
+    await rename(prefix, join(into, "environment"));
+    // Relative links, since `into` is moved once more.
+    for (const program of Object.keys(toolset.programs)) {
+      await symlink(join("environment", "bin", program), join(into, program));
+    }
+    return;
   }
   for (const program of Object.keys(toolset.programs)) {
     await rename(join(prefix, "bin", program), join(into, program));

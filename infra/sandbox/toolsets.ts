@@ -36,6 +36,8 @@ export interface Toolset<Program extends string = string> {
   /** For each program, arguments that prove it runs and contact nothing. */
   readonly programs: Readonly<Record<Program, readonly string[]>>;
   readonly condaPackages: readonly string[];
+  /** Set if the programs need the rest of their packages, as interpreters do and Go binaries do not. */
+  readonly keepsEnvironment?: boolean;
   /** Each `os-arch` for which the makers publish all the programs. */
   readonly releasePlatforms: readonly string[];
   releases(hosts: ReleaseHosts, platform: Platform): readonly Release[];
