@@ -1,0 +1,117 @@
+import * as z from "zod";
+import { formatFieldPath } from "../policy/field-path.js";
+import { inFileOrder, type Problem, type Problems } from "./problem.js";
+import type { Path, SavedDocument } from "./read.js";
+import { suggest } from "./suggest.js";
+
+type Issue = z.core.$ZodIssue;
+
+interface Finding {
+  readonly path: Path;
+  readonly message: string;
+  /** The field that a mistyped one stands for. */
+  readonly meant?: Path;
+}
+
+const MISSING = "is missing; add it";
+
+const TYPES: Readonly<Record<string, string>> = {
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  object: "a map",
+  record: "a map",
+};
+
+function describe(value: unknown): string {
+  if (typeof value === "string") return `the text ${JSON.stringify(value.slice(0, 60))}`;
+  if (typeof value !== "object") return String(value);
+  return Array.isArray(value) ? "a list" : "a map";
+}
+
+function wrongType(expected: string, input: unknown, written: string | undefined): string {
+  const wanted = TYPES[expected] ?? expected;
+  if (input === undefined) return MISSING;
+  if (expected === "string" && written) {
+    const type = input === null ? "no value" : `a ${typeof input}`;
+    return `${written} without quotes is ${type}, not text; quote it: "${written}"`;
+  }
+  if (input === null) return `has no value; give it ${wanted}, or remove it`;
+  return `must be ${wanted}, not ${describe(input)}`;
+}
+
+function wrongChoice(choices: readonly string[], input: unknown, written: string | undefined): string {
+  if (input === undefined) return MISSING;
+  if (written !== undefined && choices.includes(written)) return wrongType("string", input, written);
+  const meant = suggest(written ?? "", choices);
+  if (meant !== undefined) return `${JSON.stringify(written)} is not allowed; did you mean "${meant}"?`;
+  return `must be ${choices.length > 1 ? "one of " : ""}${choices.join(", ")}`;
+}
+
+export function problemAt(document: SavedDocument, path: Path, message: string): Problem {
+  const field = path.length === 0 ? {} : { field: formatFieldPath(path) };
+  return { file: document.file, ...document.locate(path), ...field, message };
+}
+
+/** The part of a document at `path`, to check by itself. Its problems name fields from the document's top. */
+export interface Part {
+  readonly path: Path;
+  readonly value: unknown;
+}
+
+/** The value as the schema gives it, or every problem in it. */
+export function checkDocument<T>(
+  document: SavedDocument,
+  schema: z.ZodType<T>,
+  part: Part = { path: [], value: document.value },
+): { readonly value: T } | Problems {
+  // A finished issue no longer names its schema, but it keeps the very same list of unknown keys.
+  const fieldsBeside = new Map<readonly string[], string[]>();
+  const result = schema.safeParse(part.value, {
+    reportInput: true,
+    error(issue): undefined {
+      if (issue.code === "unrecognized_keys" && issue.inst instanceof z.core.$ZodObject) {
+        fieldsBeside.set(issue.keys, Object.keys(issue.inst._zod.def.shape));
+      }
+    },
+  });
+  if (result.success) return { value: result.data };
+
+  function unknownField(around: Path, key: string, known: readonly string[]): Finding {
+    const path = [...around, key];
+    const meant = suggest(key, known);
+    if (meant) return { path, message: `unknown field; did you mean "${meant}"?`, meant: [...around, meant] };
+    return { path, message: `unknown field; ${known.length > 0 ? `use ${known.join(", ")}` : "remove it"}` };
+  }
+
+  function explain(issue: Issue, around: Path): Finding[] {
+    const path = [...around, ...issue.path];
+    const written = document.written(path);
+    switch (issue.code) {
+      case "unrecognized_keys":
+        return issue.keys.map((key) => unknownField(path, key, fieldsBeside.get(issue.keys) ?? []));
+      case "invalid_type":
+        return [{ path, message: wrongType(issue.expected, issue.input, written) }];
+      case "invalid_value":
+        return [{ path, message: wrongChoice(issue.values.map(String), issue.input, written) }];
+      case "invalid_key":
+        return [{ path, message: (issue.issues[0] ?? issue).message }];
+      case "invalid_union": {
+        const branches = issue.errors.map((branch) => branch.flatMap((each) => explain(each, path)));
+        return branches.sort((a, b) => a.length - b.length)[0] ?? [{ path, message: issue.message }];
+      }
+      default:
+        return [{ path, message: issue.message }];
+    }
+  }
+
+  const findings = result.error.issues.flatMap((issue) => explain(issue, part.path));
+  // A required field that is mistyped is one mistake, not two.
+  const mistyped = new Set(findings.flatMap(({ meant }) => (meant ? [formatFieldPath(meant)] : [])));
+  const problems = findings
+    .filter(({ path, message }) => message !== MISSING || !mistyped.has(formatFieldPath(path)))
+    .map(({ path, message }) => problemAt(document, path, message));
+  return { problems: inFileOrder(problems) };
+}

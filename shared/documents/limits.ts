@@ -1,0 +1,13 @@
+/** For one file. They bound the time and memory that reading it can take. */
+export const LIMITS = {
+  /** A fleet of 2,000 clusters, each with its CA, takes 3.5 MB. */
+  bytes: 4 * 1024 * 1024,
+  /** Maps and lists inside each other. */
+  depth: 64,
+  aliases: 5_000,
+  /** With aliases expanded: nine lists of nine aliases each would otherwise make 387 million. */
+  values: 250_000,
+} as const;
+
+export const TOO_LARGE = `the file is larger than ${LIMITS.bytes / 1024 / 1024} MiB; make it smaller`;
+export const TOO_DEEP = `nested more than ${LIMITS.depth} levels deep; flatten it`;

@@ -1,0 +1,26 @@
+/** Both count from 1. */
+export interface Position {
+  readonly line: number;
+  readonly column?: number;
+}
+
+export interface Problem extends Position {
+  readonly file: string;
+  /** Such as `clusters[0].eks.region`. */
+  readonly field?: string;
+  readonly message: string;
+}
+
+export interface Problems {
+  readonly problems: readonly Problem[];
+}
+
+/** `file:line:column: field: message`, which editors and terminals turn into a link. */
+export function formatProblem({ file, line, column, field, message }: Problem): string {
+  const place = column === undefined ? `${file}:${line}` : `${file}:${line}:${column}`;
+  return field ? `${place}: ${field}: ${message}` : `${place}: ${message}`;
+}
+
+export function inFileOrder(problems: readonly Problem[]): Problem[] {
+  return problems.toSorted((a, b) => a.line - b.line || (a.column ?? 0) - (b.column ?? 0));
+}

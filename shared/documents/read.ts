@@ -1,0 +1,110 @@
+// The one place that reads the YAML and JSON files that people save. It does no I/O.
+import { Composer, type CST, Lexer, LineCounter, Parser, type YAMLError } from "yaml";
+import { LIMITS, TOO_DEEP } from "./limits.js";
+import { inFileOrder, type Position, type Problem, type Problems } from "./problem.js";
+import { decodeText } from "./text.js";
+import { buildTree, type Reading, type Tree } from "./tree.js";
+
+export type Path = readonly PropertyKey[];
+
+export interface SavedDocument {
+  readonly file: string;
+  /** Plain data. Aliases of one anchor share an object, so do not change it. */
+  readonly value: unknown;
+  /** Where a field starts. For one that is missing: where the nearest field around it does. */
+  locate(path: Path): Position;
+  /** The text of a scalar before YAML gave it a type: `0420` where the value is 420. */
+  written(path: Path): string | undefined;
+}
+
+const REFUSED = new Error("the file is past a limit");
+
+/** YAML 1.2 whatever the file declares, and only the types that JSON has. */
+const OPTIONS = { schema: "core", merge: false, resolveKnownTags: false, uniqueKeys: false } as const;
+
+const ADVICE: Partial<Record<YAMLError["code"], string>> = {
+  TAB_AS_INDENT: "YAML cannot be indented with tabs; use spaces",
+  BLOCK_AS_IMPLICIT_KEY: 'a map cannot start here; check the indentation, and quote a value that holds ": "',
+  TAG_RESOLVE_FAILED: "this !tag is unknown or does not fit its value; if it is text, put it in quotes",
+};
+
+/** Stops at the first line that is too deep, before anything recurses into it. */
+function* tokens(text: string, lines: LineCounter, reading: Reading): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // The stack also holds the document and a scalar.
+    if (parser.stack.length > LIMITS.depth + 2) reading.refuse(parser.offset, TOO_DEEP);
+  }
+  yield* parser.end();
+}
+
+function savedDocument(file: string, root: Tree, positionAt: (offset: number) => Position): SavedDocument {
+  function nearest(path: Path): { readonly tree: Tree; readonly exact: boolean } {
+    let tree = root;
+    for (const step of path) {
+      const child = tree.children?.get(step);
+      if (child === undefined) return { tree, exact: false };
+      tree = child;
+    }
+    return { tree, exact: true };
+  }
+  return {
+    file,
+    value: root.value,
+    locate(path: Path): Position {
+      const { tree } = nearest(path);
+      return positionAt(tree.keyOffset ?? tree.offset);
+    },
+    written(path: Path): string | undefined {
+      const { tree, exact } = nearest(path);
+      return exact ? tree.written : undefined;
+    },
+  };
+}
+
+/** Every document of a file but the empty ones. `file` is only a name for messages. */
+export function readDocuments(
+  file: string,
+  bytes: Uint8Array,
+): { readonly documents: readonly SavedDocument[] } | Problems {
+  const decoded = decodeText(file, bytes);
+  if ("problems" in decoded) return decoded;
+  const lines = new LineCounter();
+  const documents: SavedDocument[] = [];
+  const problems: Problem[] = [];
+
+  function positionAt(offset: number): Position {
+    const { line, col } = lines.linePos(offset);
+    return { line, column: col };
+  }
+
+  const reading: Reading = {
+    aliases: 0,
+    values: 0,
+    lineAt: (offset) => positionAt(offset).line,
+    report: (offset, message) => void problems.push({ file, ...positionAt(offset), message }),
+    refuse(offset: number, message: string): never {
+      reading.report(offset, message);
+      throw REFUSED;
+    },
+  };
+
+  try {
+    const parsed = new Composer(OPTIONS).compose(tokens(decoded.text, lines, reading), true);
+    for (const { contents, errors, warnings } of parsed) {
+      // Syntax errors after a document's first are mostly its echoes.
+      const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+      if (error !== undefined) {
+        reading.report(error.pos[0], ADVICE[error.code] ?? `not valid YAML or JSON: ${error.message}`);
+      } else if (contents !== null) {
+        const tree = buildTree(contents, reading);
+        if (tree.value !== null) documents.push(savedDocument(file, tree, positionAt));
+      }
+    }
+  } catch (error) {
+    if (error !== REFUSED) throw error;
+  }
+  return problems.length > 0 ? { problems: inFileOrder(problems) } : { documents };
+}
