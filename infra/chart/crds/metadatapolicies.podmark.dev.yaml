@@ -63,7 +63,6 @@ spec:
                         type: string
                         maxLength: 317
                         pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
-                      nullable: true
                     selector:
                       description: Tests the object's labels, as they would be without podmark.
                       type: object
@@ -76,7 +75,6 @@ spec:
                             type: string
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             nullable: true
-                          nullable: true
                         matchExpressions:
                           description: Tests that must all hold.
                           maxItems: 50
@@ -91,7 +89,6 @@ spec:
                                 type: string
                                 maxLength: 317
                                 description: The label to test.
-                                nullable: true
                               operator:
                                 type: string
                                 enum:
@@ -100,7 +97,6 @@ spec:
                                   - Exists
                                   - DoesNotExist
                                 description: How to test it.
-                                nullable: true
                               values:
                                 description: The values for In and NotIn.
                                 maxItems: 100
@@ -108,17 +104,14 @@ spec:
                                 items:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
-                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are key, operator, values
-                          nullable: true
+                                message: unknown field; the fields here are key, operator, values
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
                         - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                          message: unknown or empty field; the fields here are matchLabels, matchExpressions
-                      nullable: true
+                          message: unknown field; the fields here are matchLabels, matchExpressions
                     clusterSelector:
                       description: Tests the cluster's labels, so that one file can go to every cluster.
                       type: object
@@ -131,7 +124,6 @@ spec:
                             type: string
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             nullable: true
-                          nullable: true
                         matchExpressions:
                           description: Tests that must all hold.
                           maxItems: 50
@@ -146,7 +138,6 @@ spec:
                                 type: string
                                 maxLength: 317
                                 description: The label to test.
-                                nullable: true
                               operator:
                                 type: string
                                 enum:
@@ -155,7 +146,6 @@ spec:
                                   - Exists
                                   - DoesNotExist
                                 description: How to test it.
-                                nullable: true
                               values:
                                 description: The values for In and NotIn.
                                 maxItems: 100
@@ -163,17 +153,14 @@ spec:
                                 items:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
-                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are key, operator, values
-                          nullable: true
+                                message: unknown field; the fields here are key, operator, values
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
                         - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                          message: unknown or empty field; the fields here are matchLabels, matchExpressions
-                      nullable: true
+                          message: unknown field; the fields here are matchLabels, matchExpressions
                     owner:
                       description: Holds when this owner is anywhere in the object's owner chain.
                       type: object
@@ -185,18 +172,15 @@ spec:
                           maxLength: 317
                           pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                           description: The owner's kind, written Kind or Kind.group.
-                          nullable: true
                         name:
                           description: The owner's name. Without it, any name.
                           type: string
                           minLength: 1
                           maxLength: 253
-                          nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
                         - rule: size(dyn(self)) == [has(self.kind), has(self.name)].filter(x, x).size()
-                          message: unknown or empty field; the fields here are kind, name
-                      nullable: true
+                          message: unknown field; the fields here are kind, name
                     exclude:
                       description: "Objects to leave out: those for which every part of any one entry holds."
                       maxItems: 32
@@ -214,7 +198,6 @@ spec:
                               type: string
                               maxLength: 317
                               pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
-                            nullable: true
                           selector:
                             description: Tests the object's labels, as they would be without podmark.
                             type: object
@@ -227,7 +210,6 @@ spec:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                   nullable: true
-                                nullable: true
                               matchExpressions:
                                 description: Tests that must all hold.
                                 maxItems: 50
@@ -242,7 +224,6 @@ spec:
                                       type: string
                                       maxLength: 317
                                       description: The label to test.
-                                      nullable: true
                                     operator:
                                       type: string
                                       enum:
@@ -251,7 +232,6 @@ spec:
                                         - Exists
                                         - DoesNotExist
                                       description: How to test it.
-                                      nullable: true
                                     values:
                                       description: The values for In and NotIn.
                                       maxItems: 100
@@ -259,17 +239,14 @@ spec:
                                       items:
                                         type: string
                                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
-                                      nullable: true
                                   x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-validations:
                                     - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                      message: unknown or empty field; the fields here are key, operator, values
-                                nullable: true
+                                      message: unknown field; the fields here are key, operator, values
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are matchLabels, matchExpressions
-                            nullable: true
+                                message: unknown field; the fields here are matchLabels, matchExpressions
                           clusterSelector:
                             description: Tests the cluster's labels, so that one file can go to every cluster.
                             type: object
@@ -282,7 +259,6 @@ spec:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                   nullable: true
-                                nullable: true
                               matchExpressions:
                                 description: Tests that must all hold.
                                 maxItems: 50
@@ -297,7 +273,6 @@ spec:
                                       type: string
                                       maxLength: 317
                                       description: The label to test.
-                                      nullable: true
                                     operator:
                                       type: string
                                       enum:
@@ -306,7 +281,6 @@ spec:
                                         - Exists
                                         - DoesNotExist
                                       description: How to test it.
-                                      nullable: true
                                     values:
                                       description: The values for In and NotIn.
                                       maxItems: 100
@@ -314,17 +288,14 @@ spec:
                                       items:
                                         type: string
                                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
-                                      nullable: true
                                   x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-validations:
                                     - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                      message: unknown or empty field; the fields here are key, operator, values
-                                nullable: true
+                                      message: unknown field; the fields here are key, operator, values
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are matchLabels, matchExpressions
-                            nullable: true
+                                message: unknown field; the fields here are matchLabels, matchExpressions
                           owner:
                             description: Holds when this owner is anywhere in the object's owner chain.
                             type: object
@@ -336,32 +307,25 @@ spec:
                                 maxLength: 317
                                 pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                                 description: The owner's kind, written Kind or Kind.group.
-                                nullable: true
                               name:
                                 description: The owner's name. Without it, any name.
                                 type: string
                                 minLength: 1
                                 maxLength: 253
-                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.kind), has(self.name)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are kind, name
-                            nullable: true
+                                message: unknown field; the fields here are kind, name
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
-                          - rule:
-                              size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner)].filter(x,
+                          - rule: size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner)].filter(x,
                               x).size()
-                            message: unknown or empty field; the fields here are kinds, selector, clusterSelector, owner
-                      nullable: true
+                            message: unknown field; the fields here are kinds, selector, clusterSelector, owner
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                    - rule:
-                        size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner),
+                    - rule: size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner),
                         has(self.exclude)].filter(x, x).size()
-                      message: unknown or empty field; the fields here are kinds, selector, clusterSelector, owner, exclude
-                  nullable: true
+                      message: unknown field; the fields here are kinds, selector, clusterSelector, owner, exclude
                 labels:
                   description: Labels with fixed values.
                   type: object
@@ -425,7 +389,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown or empty field; the fields here are label, annotation, field
+                                  message: unknown field; the fields here are label, annotation, field
                             owner:
                               description: The target's owner chain, nearest first. A Deployment's ReplicaSet is passed over unless kind names it.
                               type: object
@@ -451,7 +415,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.kind), has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown or empty field; the fields here are kind, label, annotation, field
+                                  message: unknown field; the fields here are kind, label, annotation, field
                             related:
                               description: The object in the target's namespace that a label of the target names.
                               type: object
@@ -483,10 +447,9 @@ spec:
                                   maxLength: 512
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
-                                - rule:
-                                    size(dyn(self)) == [has(self.kind), has(self.nameFromLabel), has(self.label), has(self.annotation),
+                                - rule: size(dyn(self)) == [has(self.kind), has(self.nameFromLabel), has(self.label), has(self.annotation),
                                     has(self.field)].filter(x, x).size()
-                                  message: unknown or empty field; the fields here are kind, nameFromLabel, label, annotation, field
+                                  message: unknown field; the fields here are kind, nameFromLabel, label, annotation, field
                             namespace:
                               description: The target's Namespace.
                               type: object
@@ -507,7 +470,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown or empty field; the fields here are label, annotation, field
+                                  message: unknown field; the fields here are label, annotation, field
                             node:
                               description: The Pod's Node. Until the Pod is scheduled, the key waits.
                               type: object
@@ -528,7 +491,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown or empty field; the fields here are label, annotation, field
+                                  message: unknown field; the fields here are label, annotation, field
                             cluster:
                               description: "The cluster's name (field: name) and labels, as the Installation gives them."
                               type: object
@@ -546,13 +509,12 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.field)].filter(x, x).size()
-                                  message: unknown or empty field; the fields here are label, field
+                                  message: unknown field; the fields here are label, field
                           x-kubernetes-preserve-unknown-fields: true
                           x-kubernetes-validations:
-                            - rule:
-                                size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
+                            - rule: size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
                                 has(self.cluster)].filter(x, x).size()
-                              message: unknown or empty field; the fields here are self, owner, related, namespace, node, cluster
+                              message: unknown field; the fields here are self, owner, related, namespace, node, cluster
                       default:
                         description: The value when no source has one. Without it, the key is not set.
                         type: string
@@ -562,10 +524,9 @@ spec:
                         type: boolean
                     x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-validations:
-                      - rule:
-                          size(dyn(self)) == [has(self.label), has(self.annotation), has(self.from), has(self.default),
+                      - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.from), has(self.default),
                           has(self.sanitize)].filter(x, x).size()
-                        message: unknown or empty field; the fields here are label, annotation, from, default, sanitize
+                        message: unknown field; the fields here are label, annotation, from, default, sanitize
                 copy:
                   description: Many keys at once, from a map on another object. Fixed and derived values beat these.
                   maxItems: 16
@@ -600,7 +561,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are field
+                                message: unknown field; the fields here are field
                           owner:
                             description: The target's owner chain, nearest first. A Deployment's ReplicaSet is passed over unless kind names it.
                             type: object
@@ -618,7 +579,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.kind), has(self.field)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are kind, field
+                                message: unknown field; the fields here are kind, field
                           related:
                             description: The object in the target's namespace that a label of the target names.
                             type: object
@@ -643,7 +604,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.kind), has(self.nameFromLabel), has(self.field)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are kind, nameFromLabel, field
+                                message: unknown field; the fields here are kind, nameFromLabel, field
                           namespace:
                             description: The target's Namespace.
                             type: object
@@ -656,7 +617,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are field
+                                message: unknown field; the fields here are field
                           node:
                             description: The Pod's Node. Until the Pod is scheduled, the key waits.
                             type: object
@@ -669,7 +630,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are field
+                                message: unknown field; the fields here are field
                           cluster:
                             description: The cluster's labels, as the Installation gives them.
                             type: object
@@ -682,13 +643,12 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown or empty field; the fields here are field
+                                message: unknown field; the fields here are field
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
-                          - rule:
-                              size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
+                          - rule: size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
                               has(self.cluster)].filter(x, x).size()
-                            message: unknown or empty field; the fields here are self, owner, related, namespace, node, cluster
+                            message: unknown field; the fields here are self, owner, related, namespace, node, cluster
                       include:
                         description: "Keys to copy; * also crosses /. Default: all. Tools' bookkeeping keys need their exact name."
                         maxItems: 100
@@ -708,11 +668,10 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-validations:
                       - rule: size(dyn(self)) == [has(self.to), has(self.from), has(self.include), has(self.exclude)].filter(x, x).size()
-                        message: unknown or empty field; the fields here are to, from, include, exclude
+                        message: unknown field; the fields here are to, from, include, exclude
                 onConflict:
                   default: Skip
-                  description:
-                    "When someone else has set another value: Skip leaves it and reports a conflict; Override replaces it, and
+                  description: "When someone else has set another value: Skip leaves it and reports a conflict; Override replaces it, and
                     puts it back when the policy stops applying."
                   type: string
                   enum:
@@ -720,8 +679,7 @@ spec:
                     - Override
                 priority:
                   default: 0
-                  description:
-                    When policies want the same key, a cluster policy beats a namespaced one, then the higher priority wins,
+                  description: When policies want the same key, a cluster policy beats a namespaced one, then the higher priority wins,
                     then the name that sorts first.
                   type: integer
                   minimum: -2147483648
@@ -732,15 +690,11 @@ spec:
                   type: boolean
               x-kubernetes-preserve-unknown-fields: true
               x-kubernetes-validations:
-                - rule:
-                    size(dyn(self)) == [has(self.target), has(self.labels), has(self.annotations), has(self.derive), has(self.copy),
+                - rule: size(dyn(self)) == [has(self.target), has(self.labels), has(self.annotations), has(self.derive), has(self.copy),
                     has(self.onConflict), has(self.priority), has(self.suspend)].filter(x, x).size()
-                  message:
-                    unknown or empty field; the fields here are target, labels, annotations, derive, copy, onConflict, priority,
-                    suspend
+                  message: unknown field; the fields here are target, labels, annotations, derive, copy, onConflict, priority, suspend
           x-kubernetes-preserve-unknown-fields: true
           x-kubernetes-validations:
-            - rule:
-                size(dyn(self)) == [has(self.apiVersion), has(self.metadata), has(self.status), has(self.kind),
+            - rule: size(dyn(self)) == [has(self.apiVersion), has(self.metadata), has(self.status), has(self.kind),
                 has(self.spec)].filter(x, x).size()
-              message: unknown or empty field; the fields here are apiVersion, metadata, status, kind, spec
+              message: unknown field; the fields here are apiVersion, metadata, status, kind, spec
