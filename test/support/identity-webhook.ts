@@ -1,0 +1,69 @@
+// What EKS and STS do between them with a token. It shares no code with the product or the SDK, so that a
+// bug there cannot hide itself, and it never calls the URL in a token.
+import { createHash, createHmac } from "node:crypto";
+
+export interface Keys {
+  readonly secret: string;
+  readonly sessionToken?: string;
+  readonly arn: string;
+  readonly expiresAt: number;
+}
+
+export interface Verifier {
+  readonly clusterName: string;
+  /** By access key id. */
+  readonly keys: ReadonlyMap<string, Keys>;
+  now(): number;
+}
+
+const PREFIX = "k8s-aws-v1.";
+const LIFE_MS = 15 * 60_000;
+const PARAMETER =
+  /^(Action|Version|X-Amz-(Algorithm|Credential|Date|Expires|Security-Token|Signature|SignedHeaders))$/;
+
+const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
+const hmac = (key: Buffer, text: string): Buffer => createHmac("sha256", key).update(text).digest();
+const encode = (text: string): string =>
+  encodeURIComponent(text).replace(/[!'()*]/g, (c) => `%${c.charCodeAt(0).toString(16).toUpperCase()}`);
+
+export function urlIn(token: string): URL {
+  return new URL(Buffer.from(token.slice(PREFIX.length), "base64url").toString());
+}
+
+function signature(url: URL, clusterName: string, scope: readonly string[], secret: string): string {
+  const query = [...url.searchParams]
+    .filter(([name]) => name !== "X-Amz-Signature")
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([name, value]) => `${encode(name)}=${encode(value)}`)
+    .join("&");
+  const headers = `host:${url.host}\nx-k8s-aws-id:${clusterName}\n`;
+  const request = ["GET", url.pathname, query, headers, "host;x-k8s-aws-id", sha256("")].join("\n");
+  const signed = ["AWS4-HMAC-SHA256", url.searchParams.get("X-Amz-Date"), scope.join("/"), sha256(request)];
+  return hmac(scope.reduce(hmac, Buffer.from(`AWS4${secret}`)), signed.join("\n")).toString("hex");
+}
+
+export function verifyEksToken(token: string, verifier: Verifier): { arn: string } | { refused: string } {
+  if (!/^k8s-aws-v1\.[\w-]+$/.test(token) || token.length > 4096) return { refused: "not an EKS token" };
+  const url = urlIn(token);
+  const get = (name: string): string => url.searchParams.get(name) ?? "";
+  const [keyId = "", ...scope] = get("X-Amz-Credential").split("/");
+  const region = scope[1] ?? "";
+  const host = `sts.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;
+  const wellFormed =
+    url.origin === `https://${host}` &&
+    url.pathname === "/" &&
+    scope[2] === "sts" &&
+    [...url.searchParams.keys()].every((name) => PARAMETER.test(name)) &&
+    get("Action") === "GetCallerIdentity" &&
+    get("X-Amz-SignedHeaders") === "host;x-k8s-aws-id" &&
+    Number(get("X-Amz-Expires")) <= 900;
+  if (!wellFormed) return { refused: "not a presigned regional GetCallerIdentity" };
+  const keys = verifier.keys.get(keyId);
+  if (!keys || (keys.sessionToken ?? "") !== get("X-Amz-Security-Token")) return { refused: "unknown keys" };
+  if (get("X-Amz-Signature") !== signature(url, verifier.clusterName, scope, keys.secret)) {
+    return { refused: "wrong signature" };
+  }
+  const signedAt = Date.parse(get("X-Amz-Date").replace(/^(....)(..)(..)T(..)(..)/, "$1-$2-$3T$4:$5:"));
+  const fresh = Math.abs(verifier.now() - signedAt) <= LIFE_MS && verifier.now() < keys.expiresAt;
+  return fresh ? { arn: keys.arn } : { refused: "expired" };
+}
