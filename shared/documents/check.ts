@@ -26,6 +26,7 @@ const TYPES: Readonly<Record<string, string>> = {
 };
 
 function describe(value: unknown): string {
+  if (value === null || value === "") return "empty";
   if (typeof value === "string") return `the text ${JSON.stringify(value.slice(0, 60))}`;
   if (typeof value !== "object") return String(value);
   return Array.isArray(value) ? "a list" : "a map";
@@ -47,7 +48,7 @@ function wrongChoice(choices: readonly string[], input: unknown, written: string
   if (written !== undefined && choices.includes(written)) return wrongType("string", input, written);
   const meant = suggest(written ?? "", choices);
   if (meant !== undefined) return `${JSON.stringify(written)} is not allowed; did you mean "${meant}"?`;
-  return `must be ${choices.length > 1 ? "one of " : ""}${choices.join(", ")}`;
+  return `must be ${choices.length > 1 ? "one of " : ""}${choices.join(", ")}, not ${describe(input)}`;
 }
 
 export function problemAt(document: SavedDocument, path: Path, message: string): Problem {
@@ -99,7 +100,7 @@ export function checkDocument<T>(
       case "invalid_key":
         return [{ path, message: (issue.issues[0] ?? issue).message }];
       case "invalid_union": {
-        const branches = issue.errors.map((branch) => branch.flatMap((each) => explain(each, path)));
+        const branches = issue.errors.map((branch) => explainAll(branch, path));
         return branches.sort((a, b) => a.length - b.length)[0] ?? [{ path, message: issue.message }];
       }
       default:
@@ -107,11 +108,15 @@ export function checkDocument<T>(
     }
   }
 
-  const findings = result.error.issues.flatMap((issue) => explain(issue, part.path));
-  // A required field that is mistyped is one mistake, not two.
-  const mistyped = new Set(findings.flatMap(({ meant }) => (meant ? [formatFieldPath(meant)] : [])));
-  const problems = findings
-    .filter(({ path, message }) => message !== MISSING || !mistyped.has(formatFieldPath(path)))
-    .map(({ path, message }) => problemAt(document, path, message));
-  return { problems: inFileOrder(problems) };
+  function explainAll(issues: readonly Issue[], around: Path): Finding[] {
+    const findings = issues.flatMap((issue) => explain(issue, around));
+    // A required field that is mistyped is one mistake, not two.
+    const mistyped = new Set(findings.flatMap(({ meant }) => (meant ? [formatFieldPath(meant)] : [])));
+    return findings.filter(
+      ({ path, message }) => message !== MISSING || !mistyped.has(formatFieldPath(path)),
+    );
+  }
+
+  const findings = explainAll(result.error.issues, part.path);
+  return { problems: inFileOrder(findings.map(({ path, message }) => problemAt(document, path, message))) };
 }

@@ -28,6 +28,14 @@ const ADVICE: Partial<Record<YAMLError["code"], string>> = {
   TAG_RESOLVE_FAILED: "this !tag is unknown or does not fit its value; if it is text, put it in quotes",
 };
 
+function syntaxMessage({ code, message, pos: [offset] }: YAMLError, text: string): string {
+  const [line = ""] = text.slice(text.lastIndexOf("\n", offset) + 1).split("\n", 1);
+  // Both come with text pasted from a web page, and the parser's own words do not name them.
+  if (line.includes("\u00A0")) return "this line holds a no-break space (U+00A0); type a plain space instead";
+  if (line.startsWith("```")) return "this is a Markdown fence; remove the lines with ```";
+  return ADVICE[code] ?? `not valid YAML or JSON: ${message}`;
+}
+
 /** Stops at the first line that is too deep, before anything recurses into it. */
 function* tokens(text: string, lines: LineCounter, reading: Reading): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
@@ -97,7 +105,7 @@ export function readDocuments(
       // Syntax errors after a document's first are mostly its echoes.
       const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
       if (error !== undefined) {
-        reading.report(error.pos[0], ADVICE[error.code] ?? `not valid YAML or JSON: ${error.message}`);
+        reading.report(error.pos[0], syntaxMessage(error, decoded.text));
       } else if (contents !== null) {
         const tree = buildTree(contents, reading);
         if (tree.value !== null) documents.push(savedDocument(file, tree, positionAt));
