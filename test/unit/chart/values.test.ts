@@ -1,0 +1,125 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { parse, parseAllDocuments } from "yaml";
+import { provideHelm } from "../../../infra/sandbox/binaries.js";
+import { run } from "../../../infra/sandbox/run.js";
+import { settingsSchema } from "../../../shared/policy/installation.js";
+import { CHART, QUEUE_URL } from "../../support/chart.js";
+import { ROOT } from "../../support/cli.js";
+
+const home = mkdtempSync(join(tmpdir(), "podmark-chart-"));
+let binary: string;
+beforeAll(async () => {
+  binary = await provideHelm();
+});
+afterAll(() => rmSync(home, { recursive: true }));
+
+/** These commands contact no cluster. */
+function helm(args: string[], values: object) {
+  const input = JSON.stringify({ cluster: { name: "test" }, queue: { url: QUEUE_URL }, ...values });
+  const env = { HOME: home, KUBECONFIG: join(home, "absent") };
+  return run(binary, [...args, CHART, "--values", "-"], { input, env });
+}
+
+async function render(values: object) {
+  const objects = parseAllDocuments(await helm(["template"], values)).map((document) => document.toJS());
+  return (kind: string) => objects.filter((object) => object?.kind === kind);
+}
+
+test.each([{}, { standalone: true, queue: {} }])("helm lint passes with %j", async (values) => {
+  expect(await helm(["lint", "--strict"], values)).toContain("0 chart(s) failed");
+});
+
+test("the chart's versions are the package's", () => {
+  const { version } = JSON.parse(readFileSync(`${ROOT}package.json`, "utf8"));
+  expect(parse(readFileSync(`${CHART}/Chart.yaml`, "utf8"))).toMatchObject({ version, appVersion: version });
+});
+
+test("the chart's default settings are podmark's", async () => {
+  const [installation] = (await render({}))("Installation");
+  expect(installation.spec).toEqual(settingsSchema.parse({ cluster: { name: "test" } }));
+});
+
+test.each<[object, string]>([
+  [{ cluster: {} }, "cluster.name is required"],
+  [{ cluster: { name: "a b" } }, "/cluster/name"],
+  [{ cluster: { name: 1.1 } }, "cluster.name was read as 1.1, not as text"],
+  [{ cluster: { name: "a", labels: { pci: false } } }, "cluster.labels.pci was read as false"],
+  [{ queue: {} }, "queue.url is required"],
+  [{ queue: { url: "arn:aws:sqs:eu-west-1:111122223333:podmark.fifo" } }, "not a FIFO queue's URL"],
+  [{ standalone: true }, "standalone uses no queue"],
+  [{ standalone: true, queue: {}, replicas: 2 }, "replicas is above 1"],
+  [{ replica: 2 }, "'replica' not allowed"],
+  [{ tenants: { key: [] } }, "'key' not allowed"],
+  [{ tenants: { kinds: ["Secret"] } }, "a Secret cannot be a target"],
+  [{ extraSources: ["*.example.com"] }, "does not name one resource"],
+  [{ extraSources: ["widgets.*"] }, "does not name one resource"],
+  [{ extraSources: ["nodes/proxy"] }, "does not name one resource"],
+  [{ extraSources: ["secrets."] }, "does not name one resource"],
+  [{ extraSources: ["secrets"] }, "never reads Secrets"],
+  [{ extraTargets: ["*"] }, "does not name one resource"],
+  [{ extraTargets: ["secrets"] }, "never reads Secrets"],
+  [{ extraTargets: ["namespaces"] }, "cannot be a target"],
+  [{ extraTargets: ["nodes"] }, "cannot be a target"],
+  [{ extraTargets: ["installations.podmark.dev"] }, "cannot be a target"],
+  [{ extraTargets: ["clusterroles.rbac.authorization.k8s.io"] }, "cannot be a target"],
+  [{ extraReconcilers: [{ kind: "ServiceAccount", name: "a" }] }, "give a namespace"],
+  [{ extraReconcilers: [{ kind: "Group", name: "system:authenticated" }] }, "only podmark uses"],
+])("%j is refused", async (values, message) => {
+  await expect(helm(["template"], values)).rejects.toThrow(message);
+});
+
+test("Pod settings reach the Pod, and cannot break its selector", async () => {
+  const scheduling = {
+    imagePullSecrets: [{ name: "registry" }],
+    nodeSelector: { pool: "1" },
+    tolerations: [{ operator: "Exists" }],
+    affinity: { podAntiAffinity: {} },
+    topologySpreadConstraints: [{ maxSkew: 1 }],
+    priorityClassName: "high",
+  };
+  const annotations = { "eks.amazonaws.com/role-arn": "arn:aws:iam::111122223333:role/podmark/watcher" };
+  const env = [{ name: "NO_PROXY", value: "10.96.0.1" }];
+  const objects = await render({
+    ...scheduling,
+    replicas: 2,
+    extraEnv: env,
+    image: { repository: "example.invalid/podmark", tag: "1.10" },
+    serviceAccount: { annotations },
+    podAnnotations: { port: "8080" },
+    podLabels: { team: "7", "app.kubernetes.io/name": "other" },
+  });
+  expect(objects("ServiceAccount")).toMatchObject([{ metadata: { annotations } }]);
+  const [{ spec }] = objects("Deployment");
+  expect(spec.replicas).toBe(2);
+  expect(spec.template).toMatchObject({
+    metadata: { labels: { team: "7", ...spec.selector.matchLabels }, annotations: { port: "8080" } },
+    spec: { ...scheduling, containers: [{ env, image: "example.invalid/podmark:1.10" }] },
+  });
+});
+
+test("with tenants.access none, no role is aggregated", async () => {
+  const roles = (await render({ tenants: { access: "none" } }))("ClusterRole");
+  expect(roles).toHaveLength(3);
+  expect(JSON.stringify(roles)).not.toContain("aggregate-to");
+});
+
+test("the cluster's CloudFormation template names the chart's account and group", async () => {
+  const objects = await render({});
+  const { Resources } = parse(readFileSync(`${ROOT}infra/aws/cluster-access.yaml`, "utf8"), {
+    logLevel: "error",
+  });
+  const account = objects("ServiceAccount")[0].metadata.name;
+  const [, podIdentity, irsa] = Resources.WatcherRole.Properties.AssumeRolePolicyDocument;
+  expect(Resources.WatcherAssociation.Properties.ServiceAccount).toBe(account);
+  expect(Object.values(podIdentity.Statement[0].Condition.StringEquals)).toContain(account);
+  expect(Object.values(JSON.parse(irsa).Statement[0].Condition.StringEquals)).toContain(
+    `system:serviceaccount:\${Namespace}:${account}`,
+  );
+  const { subjects } = objects("ClusterRoleBinding").find(
+    ({ metadata }) => metadata.name === "podmark-reconciler",
+  );
+  expect(subjects.map(({ name }) => name)).toEqual(Resources.AccessEntry.Properties.KubernetesGroups);
+});
