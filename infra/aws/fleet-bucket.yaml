@@ -2,7 +2,7 @@ Resources:
   FleetBucket:
     Type: AWS::S3::Bucket
     # CloudFormation cannot delete a bucket that holds anything, and would fail the whole removal.
-    DeletionPolicy: RetainExceptOnCreate
+    DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
       VersioningConfiguration: {Status: Enabled}

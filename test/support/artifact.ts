@@ -41,7 +41,7 @@ export async function packageArtifacts(dir: string): Promise<Record<"reconcile" 
 /** Serverless works in .serverless beside its configuration, so tests that run at once each need a copy. */
 export async function copyService(dir: string): Promise<string> {
   const service = resolve(dir, "service");
-  for (const path of ["serverless.yml", "package.json", "infra/aws", "dist"]) {
+  for (const path of ["serverless.yml", "package.json", "infra/aws", "dist/lambda"]) {
     await cp(join(REPOSITORY, path), join(service, path), { recursive: true });
   }
   return service;

@@ -9,8 +9,6 @@ export default async function provision(): Promise<void> {
   await provideHelm(options);
   for (const provide of [provideNode24, provideAwsTools]) {
     // Only conda-forge has these. Without them, the tests that need them fail and the others still run.
-    await provide({ onProgress: (message) => console.error(message) }).catch((error: unknown) =>
-      console.error(messageOf(error)),
-    );
+    await provide(options).catch((error: unknown) => console.error(messageOf(error)));
   }
 }
