@@ -34,23 +34,28 @@ function refuseUnknownFields(fields: readonly string[]): Schema {
     "x-kubernetes-validations": [
       {
         rule: `size(dyn(self)) == [${present.join(", ")}].filter(x, x).size()`,
-        message: `unknown field; the fields here are ${fields.join(", ")}`,
+        message: `unknown or empty field; the fields here are ${fields.join(", ")}`,
       },
     ],
   };
 }
 
 /** JSON Schema as Kubernetes takes it: a structural schema. */
-function structural(schema: Schema): Schema {
+function structural(schema: Schema, inTarget = false): Schema {
   const { $schema, propertyNames, const: fixed, properties, additionalProperties, items, ...rest } = schema;
-  if (items !== undefined) return { ...rest, items: structural(items) };
+  if (items !== undefined) return { ...rest, items: structural(items, inTarget) };
   if (properties === undefined) {
     if (typeof additionalProperties !== "object")
       return fixed === undefined ? rest : { ...rest, enum: [fixed] };
     // A null would be dropped too, and `matchLabels: {app: null}` would select everything. Keep it for zod.
     return { ...rest, additionalProperties: { ...structural(additionalProperties), nullable: true } };
   }
-  const fields = Object.entries(properties).map(([name, field]) => [name, structural(field)] as const);
+  // So would a `selector:` that a template left empty. Kept, it is counted as an unknown field.
+  const fields = Object.entries(properties).map(([name, field]) =>
+    inTarget || name === "target"
+      ? [name, { ...structural(field, true), nullable: true }]
+      : [name, structural(field)],
+  );
   return {
     ...rest,
     ...(fields.length > 0 && { properties: Object.fromEntries(fields) }),

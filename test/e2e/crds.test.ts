@@ -16,28 +16,38 @@ test("kubectl explain shows the descriptions", async () => {
 
 // Sent as Helm and Argo CD send them, without kubectl's strict field validation.
 test.for([
-  ["beside spec", { spec: { labels }, target: { selector: {} } }, /unknown field/],
-  ["in spec", { spec: { labels, traget: {} } }, /spec: .*unknown field; the fields here are target, labels/],
-  ["in target", { spec: { labels, target: { selctor: {} } } }, /spec.target: .*unknown field/],
+  ["beside spec", { spec: { labels }, target: { selector: {} } }, /unknown or empty field/],
+  [
+    "in spec",
+    { spec: { labels, traget: {} } },
+    /spec: .*unknown or empty field; the fields here are target, labels/,
+  ],
+  ["in target", { spec: { labels, target: { selctor: {} } } }, /spec.target: .*unknown or empty field/],
   [
     "in a selector",
     { spec: { labels, target: { selector: { app: "db" } } } },
-    /spec.target.selector: .*unknown field/,
+    /spec.target.selector: .*unknown or empty field/,
   ],
   [
     "in an owner",
     { spec: { labels, target: { owner: { kind: "Job", nmae: "x" } } } },
-    /spec.target.owner: .*unknown field/,
+    /spec.target.owner: .*unknown or empty field/,
   ],
   [
     "in a source",
     { spec: { copy: [{ to: "labels", from: { owner: { kinds: "Job" } } }] } },
-    /from.owner: .*unknown field/,
+    /from.owner: .*unknown or empty field/,
   ],
   [
     "for cluster policies only",
     { spec: { labels, target: { namespaceSelector: {} } } },
-    /spec.target: .*unknown field/,
+    /spec.target: .*unknown or empty field/,
+  ],
+  ["left empty: a selector", { spec: { labels, target: { selector: null } } }, /spec.target: .*empty field/],
+  [
+    "left empty: matchLabels",
+    { spec: { labels, target: { selector: { matchLabels: null } } } },
+    /spec.target.selector: .*empty field/,
   ],
   ["holding a bad label value", { spec: { labels: { team: "a@b" } } }, /spec.labels.team/],
   ["holding a boolean for a string", { spec: { annotations: { scrape: true } } }, /spec.annotations.scrape/],
