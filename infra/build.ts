@@ -1,35 +1,63 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { type BuildOptions, build } from "esbuild";
-
-const COMMON: BuildOptions = {
-  bundle: true,
-  platform: "node",
-  target: "node20",
-  format: "esm",
-  logLevel: "warning",
-};
 
 /** Bundled CommonJS packages still call `require` for Node's own modules. */
 const REQUIRE =
   'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);';
 
-rmSync("dist", { recursive: true, force: true });
-
-// One bundle, split by command: unbundled, the Kubernetes client alone takes 600 ms and 110 MB to load.
-await build({
-  ...COMMON,
-  entryPoints: { podmark: "functions/cli/main.ts" },
-  outdir: "dist",
-  chunkNames: "chunks/[name]-[hash]",
-  splitting: true,
+const SELF_CONTAINED: BuildOptions = {
+  // The AWS SDK's ES modules can be tree-shaken; its CommonJS ones cannot.
+  mainFields: ["module", "main"],
   banner: { js: REQUIRE },
-});
-chmodSync("dist/podmark.js", 0o755);
+  // The SDK is pinned and bundled, so its notice about later versions is not for users, and it is not JSON.
+  define: { "process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED": '"true"' },
+};
 
-await build({ ...COMMON, entryPoints: ["shared/index.ts"], outdir: "dist", packages: "external" });
+/** Files are swapped in whole and old chunks stay, so that a build does not break a podmark that is running. */
+async function bundle(options: BuildOptions): Promise<void> {
+  const common = {
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    format: "esm",
+    logLevel: "warning",
+  } as const;
+  const { outputFiles = [] } = await build({ ...common, ...options, write: false });
+  for (const { path, contents, text } of outputFiles) {
+    const draft = `${path}.${process.pid}`;
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(draft, contents, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+    renameSync(draft, path);
+  }
+}
+
+if (process.argv.includes("--clean")) rmSync("dist", { recursive: true, force: true });
+
+await Promise.all([
+  // Split by command. Unbundled, the Kubernetes client alone takes 600 ms and 110 MB to load.
+  bundle({
+    ...SELF_CONTAINED,
+    entryPoints: { podmark: "functions/cli/main.ts" },
+    outdir: "dist",
+    chunkNames: "chunks/[name]-[hash]",
+    splitting: true,
+    // The client's fetch library brings its own URL parser, whose `punycode` makes Node 22 warn at every start.
+    alias: { "whatwg-url": "node:url" },
+  }),
+  // Function names are kept, for stack traces.
+  bundle({
+    ...SELF_CONTAINED,
+    entryPoints: ["functions/lambda/reconcile.ts", "functions/lambda/sweep.ts"],
+    outdir: "dist/lambda",
+    outExtension: { ".js": ".mjs" },
+    minify: true,
+    keepNames: true,
+  }),
+  bundle({ entryPoints: ["shared/index.ts"], outdir: "dist", packages: "external" }),
+]);
 
 const tsc = join(dirname(createRequire(import.meta.url).resolve("typescript/package.json")), "bin", "tsc");
 execFileSync(process.execPath, [tsc, "--project", "infra/tsconfig.types.json"], { stdio: "inherit" });

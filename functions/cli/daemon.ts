@@ -1,16 +1,27 @@
 import { destination, type Level } from "pino";
 import { createLogger, type Logger } from "../../shared/log.js";
+import type { ListenAddress } from "./flags.js";
+import type { Monitor } from "./monitor.js";
+import type { ClusterFlags } from "./session.js";
 import { printable, wantsColour } from "./terminal.js";
 
-export interface LogFlags {
+export interface DaemonFlags extends ClusterFlags {
+  readonly listen?: ListenAddress;
   readonly logLevel: Level;
   readonly logFormat?: "text" | "json";
+}
+
+export interface Daemon {
+  readonly log: Logger;
+  readonly signal: AbortSignal;
+  /** With `--listen`. */
+  readonly monitor?: Monitor;
 }
 
 async function openLog({
   logLevel,
   logFormat = process.stderr.isTTY ? "text" : "json",
-}: LogFlags): Promise<Logger> {
+}: DaemonFlags): Promise<Logger> {
   const stderr = destination({ fd: 2, sync: true });
   if (logFormat === "json") return createLogger(logLevel, stderr);
   const { default: pretty } = await import("pino-pretty");
@@ -25,10 +36,7 @@ async function openLog({
 }
 
 /** Runs a long-lived command until SIGTERM or SIGINT. A second signal ends the process at once. */
-export async function runDaemon(
-  flags: LogFlags,
-  work: (log: Logger, signal: AbortSignal) => Promise<void>,
-): Promise<void> {
+export async function runDaemon(flags: DaemonFlags, work: (daemon: Daemon) => Promise<void>): Promise<void> {
   const stopper = new AbortController();
   const signals = ["SIGTERM", "SIGINT"] as const;
   const stop = (): void => {
@@ -39,7 +47,12 @@ export async function runDaemon(
 
   const log = await openLog(flags);
   try {
-    await work(log, stopper.signal);
+    const daemon = { log, signal: stopper.signal };
+    if (flags.listen === undefined) await work(daemon);
+    else
+      await (await import("./monitor.js")).withMonitor(flags.listen, log, (monitor) =>
+        work({ ...daemon, monitor }),
+      );
   } catch (error) {
     // Stopping during start-up cuts requests short, which is no failure.
     if (!stopper.signal.aborted) throw error;

@@ -41,3 +41,16 @@ export function collectLabel(text: string, edits: LabelEdits = {}): LabelEdits {
   if (!isLabelValue(value ?? "")) throw new InvalidArgumentError(`A value is ${LABEL_VALUE_RULE}.`);
   return { ...edits, [key]: value ?? null };
 }
+
+export interface ListenAddress {
+  /** Absent: all interfaces. */
+  readonly host?: string;
+  readonly port: number;
+}
+
+export function parseListen(text: string): ListenAddress {
+  const [, bracketed, plain, port] = /^(?:\[([\da-f:]+)\]|([^:]*)):(\d{1,5})$/i.exec(text) ?? [];
+  if (!(Number(port) <= 65_535))
+    throw new InvalidArgumentError("Write HOST:PORT, or :PORT for all interfaces.");
+  return { host: bracketed ?? (plain || undefined), port: Number(port) };
+}

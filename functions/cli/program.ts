@@ -1,14 +1,19 @@
 // Commands load their code only when they run, which keeps `--help` quick.
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { collectLabel, parseClusterName, parseDuration, parseServiceAccount } from "./flags.js";
+import { collectLabel, parseClusterName, parseDuration, parseListen, parseServiceAccount } from "./flags.js";
 
 function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
 }
 
-function logOptions(command: Command): Command {
+function daemonOptions(command: Command, listen?: string): Command {
   return command
+    .addOption(
+      new Option("--listen <host:port>", "where to serve /healthz, /readyz and /metrics")
+        .argParser(parseListen)
+        .default(listen && parseListen(listen), listen),
+    )
     .addOption(
       new Option("--log-level <level>", "the least severe level to log")
         .choices(["debug", "info", "warn", "error"])
@@ -64,7 +69,7 @@ export function createProgram(): Command {
       (await import("./commands/uninstall.js")).default(command.optsWithGlobals()),
     );
 
-  logOptions(program.command("run"))
+  daemonOptions(program.command("run"))
     .description("run the whole system in this process, for all namespaces")
     .option(
       "--service-account <namespace/name>",
@@ -78,6 +83,18 @@ export function createProgram(): Command {
     )
     .addHelpText("after", examples("podmark run", "podmark run --service-account podmark-system/podmark"))
     .action(async (_, command) => (await import("./commands/run.js")).default(command.optsWithGlobals()));
+
+  daemonOptions(program.command("watch"), "127.0.0.1:8080")
+    .description("run the watcher alone, sending its events to SQS")
+    .requiredOption("--queue-url <url>", "the FIFO queue of the serverless stack")
+    .requiredOption("--cluster <name>", "this cluster's name in the Fleet file", parseClusterName)
+    .addHelpText(
+      "after",
+      examples(
+        "podmark watch --cluster prod-eu --queue-url https://sqs.eu-west-1.amazonaws.com/111122223333/podmark.fifo",
+      ),
+    )
+    .action(async (_, command) => (await import("./commands/watch.js")).default(command.optsWithGlobals()));
 
   return program;
 }

@@ -1,13 +1,11 @@
-import { setMaxListeners } from "node:events";
 import { messageOf } from "../errors.js";
-import type { Queue } from "../queue/queue.js";
+import type { Delivery, Queue } from "../queue/queue.js";
 import type { Cluster } from "../reconcile/cluster.js";
 import { reconcileBatch } from "../reconcile/handler.js";
 import type { PassContext } from "../reconcile/pass.js";
 import { sweep } from "../reconcile/sweep.js";
-import { type Loop, supervise } from "../supervise.js";
-import { createOutbox } from "../watcher/outbox.js";
-import { createWatcher } from "../watcher/watcher.js";
+import { type Loop, supervise, withDeadline } from "../supervise.js";
+import { createPublisher, type Publisher } from "../watcher/publisher.js";
 
 /** Batches handled at once, each in a namespace of its own. */
 const WORKERS = 4;
@@ -20,6 +18,8 @@ export interface LocalContext extends PassContext {
   readonly queue: Queue;
   readonly sweepMs: number;
   readonly watchSeconds?: number;
+  /** Is handed the watcher, for health and metrics. */
+  readonly follow?: (publisher: Publisher) => void;
 }
 
 /** What Lambda's event source does: feeds batches to the handler, and acknowledges what it finished. */
@@ -27,18 +27,11 @@ async function consume(context: LocalContext, signal: AbortSignal): Promise<void
   const { cluster, queue, clock } = context;
   while (!signal.aborted) {
     const deliveries = await queue.receive(signal);
-    const deadline = new AbortController();
-    const expire = (): void => deadline.abort();
-    setMaxListeners(0, deadline.signal);
-    signal.addEventListener("abort", expire);
-    void clock.sleep(BATCH_DEADLINE_MS, deadline.signal).then(expire);
-    const returned = await reconcileBatch(deliveries, {
-      ...context,
-      cluster: async (name) => (name === cluster.name ? cluster : undefined),
-      signal: deadline.signal,
-    });
-    signal.removeEventListener("abort", expire);
-    expire();
+    const lookUp = async (name: string): Promise<Cluster | undefined> =>
+      name === cluster.name ? cluster : undefined;
+    const handle = (deadline: AbortSignal): Promise<Delivery[]> =>
+      reconcileBatch(deliveries, { ...context, cluster: lookUp, signal: deadline });
+    const returned = await withDeadline(BATCH_DEADLINE_MS, clock, handle, signal);
     await queue.acknowledge(deliveries.filter((delivery) => !returned.includes(delivery)));
   }
 }
@@ -56,9 +49,8 @@ async function sweepOnSchedule(
 
 /** The whole system in one process: watcher, queue and both handlers. Runs until `signal` aborts. */
 export function runLocally(context: LocalContext, signal: AbortSignal): Promise<void> {
-  const { cluster, queue, clock, log } = context;
-  const outbox = createOutbox(cluster.name, queue, clock, log);
-  const watcher = createWatcher({ ...context, emit: outbox.add });
+  const publisher = createPublisher(context);
+  context.follow?.(publisher);
   const workers = Array.from({ length: WORKERS }, (): Loop => (stop) => consume(context, stop));
-  return supervise(signal, [watcher.run, outbox.run, (stop) => sweepOnSchedule(context, stop), ...workers]);
+  return supervise(signal, [publisher.run, (stop) => sweepOnSchedule(context, stop), ...workers]);
 }

@@ -13,6 +13,8 @@ export interface Delivery extends Message {
   /** 1 for the first delivery. */
   readonly attempt: number;
   readonly receipt: string;
+  /** Who sent it, on the queue's own word. */
+  readonly sender?: string;
 }
 
 export interface Sender {
@@ -20,17 +22,13 @@ export interface Sender {
   send(messages: readonly Message[], signal?: AbortSignal): Promise<void>;
 }
 
-/** What a handler may do to the queue. Whoever called the handler acknowledges. */
-export interface HandlerQueue extends Sender {
+/** A FIFO queue with SQS's semantics. A delivery that is not acknowledged in time comes again. */
+export interface Queue extends Sender {
+  /** Waits for a batch. May be empty, and is once `signal` aborts. */
+  receive(signal: AbortSignal): Promise<Delivery[]>;
+  acknowledge(deliveries: readonly Delivery[]): Promise<void>;
   /** Delivers it again after `seconds`. Its group waits until then. */
   retry(delivery: Delivery, seconds: number): Promise<void>;
   /** Copies it to the dead letters. It still has to be acknowledged. */
   setAside(delivery: Delivery, cause: string): Promise<void>;
-}
-
-/** A FIFO queue with SQS's semantics. A delivery that is not acknowledged in time comes again. */
-export interface Queue extends HandlerQueue {
-  /** Waits for a batch. May be empty, and is once `signal` aborts. */
-  receive(signal: AbortSignal): Promise<Delivery[]>;
-  acknowledge(deliveries: readonly Delivery[]): Promise<void>;
 }

@@ -21,6 +21,8 @@ export interface Cluster {
   readonly name: string;
   readonly connection: Connection;
   readonly discovery: Discovery;
+  /** If given, events from anyone else are dropped. */
+  readonly senders?: readonly string[];
 }
 
 /** What one batch reads once, and forgets afterwards. */

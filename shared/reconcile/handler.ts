@@ -1,85 +1,86 @@
-import { messageOf, UserError } from "../errors.js";
 import { groupOf, toMessage } from "../events/message.js";
 import { type ChangeEvent, parseEvent } from "../events/schema.js";
-import { failureOf } from "../kube/errors.js";
-import type { Delivery, HandlerQueue } from "../queue/queue.js";
+import type { Delivery } from "../queue/queue.js";
 import { type Cluster, openView } from "./cluster.js";
 import { fanOut } from "./fan-out.js";
-import { isPassing, MAX_ATTEMPTS, retrySeconds } from "./faults.js";
 import { type Enqueue, type Job, reconcileNamespace } from "./namespace.js";
 import { type PassContext, startPass } from "./pass.js";
+import { SetAside, type SettleContext, settle } from "./settle.js";
 
-export interface HandlerContext extends PassContext {
+export interface HandlerContext extends PassContext, SettleContext {
   /** An event only names its cluster. The address and credentials come from here. */
   cluster(name: string): Promise<Cluster | undefined>;
-  readonly queue: HandlerQueue;
-  /** Aborts when the handler must stop. What is unfinished goes back to the queue. */
-  readonly signal: AbortSignal;
 }
 
-export type SetAsideReason = "MalformedEvent" | "UnknownCluster" | "Denied" | "Failed";
-
-class SetAside extends UserError {
-  constructor(
-    readonly reason: SetAsideReason,
-    message: string,
-  ) {
-    super(message);
-  }
+interface Item extends Job {
+  readonly delivery: Delivery;
+  readonly cluster: string;
 }
 
-async function runGroup(
-  { cluster: name, change }: ChangeEvent,
-  jobs: Job[],
+function readDelivery(delivery: Delivery): Item | { readonly fault: SetAside } {
+  const event = parseEvent(delivery.body);
+  if ("problem" in event)
+    return { fault: new SetAside("MalformedEvent", `not a podmark event: ${event.problem}`) };
+  const group = groupOf(event.cluster, event.change);
+  // In another group it could run beside its namespace's own batch, and write a stale value last.
+  if (delivery.group !== group)
+    return { fault: new SetAside("MalformedEvent", `its message group must be ${group}`) };
+  return { delivery, cluster: event.cluster, change: event.change, attempt: delivery.attempt };
+}
+
+function isFromKnownSender(
+  { senders, name }: Cluster,
+  { sender, id }: Delivery,
+  context: HandlerContext,
+): boolean {
+  if (senders === undefined || (sender !== undefined && senders.includes(sender))) return true;
+  context.count?.("Dropped");
+  context.log.warn(
+    { reason: "UnknownSender", cluster: name, sender, message: id },
+    `event dropped: its sender is not the watcherRoleId that the Fleet file gives for ${name}`,
+  );
+  return false;
+}
+
+/** `items` share a group, and so a cluster and a namespace. */
+async function run(
+  { cluster: name, change }: Omit<ChangeEvent, "id">,
+  items: Item[],
   context: HandlerContext,
 ): Promise<void> {
   const { clock, queue, signal } = context;
+  const cluster = await context.cluster(name);
+  if (cluster === undefined) {
+    throw new SetAside(
+      "UnknownCluster",
+      `no cluster is named ${name}; add it to the Fleet file, or fix the watcher's --cluster`,
+    );
+  }
+  const jobs = items.filter(({ delivery }) => isFromKnownSender(cluster, delivery, context));
+  if (jobs.length === 0) return;
+
   const namespace = change.scope === "cluster" ? undefined : change.namespace;
   const enqueue: Enqueue = (changes) =>
     queue.send(
       changes.map((next) => toMessage(name, next, clock.now())),
       signal,
     );
-  try {
-    const cluster = await context.cluster(name);
-    if (cluster === undefined)
-      throw new SetAside("UnknownCluster", `no cluster is named ${name}; check the watcher's cluster name`);
-    const log = context.log.child({ cluster: name, namespace });
-    const pass = startPass(await openView(cluster, namespace, signal), namespace, { ...context, log });
-    await (change.scope === "cluster" ? fanOut : reconcileNamespace)(pass, jobs, enqueue);
-    pass.finish();
-  } catch (error) {
-    for (const job of jobs) job.fault = error;
+  const log = context.log.child({ cluster: name, namespace });
+  const pass = startPass(await openView(cluster, namespace, signal), namespace, { ...context, log });
+  await (change.scope === "cluster" ? fanOut : reconcileNamespace)(pass, jobs, enqueue);
+  pass.finish();
+}
+
+async function reconcileGroup(deliveries: readonly Delivery[], context: HandlerContext): Promise<Delivery[]> {
+  const results = deliveries.map(readDelivery);
+  const items = results.filter((result) => "delivery" in result);
+  if (items[0] !== undefined) {
+    await run(items[0], items, context).catch((error: unknown) => {
+      for (const item of items) item.fault = error;
+    });
   }
-}
-
-/** Sorts a batch into groups, and runs them side by side. Gives each delivery's fault, if it has one. */
-async function runBatch(deliveries: readonly Delivery[], context: HandlerContext): Promise<unknown[]> {
-  const groups = new Map<string, { event: ChangeEvent; jobs: Job[] }>();
-  const results = deliveries.map(({ body, attempt, group }): { fault?: unknown } => {
-    const event = parseEvent(body);
-    if ("problem" in event)
-      return { fault: new SetAside("MalformedEvent", `not a podmark event: ${event.problem}`) };
-    const expected = groupOf(event.cluster, event.change);
-    // In another group it could run beside its namespace's own batch, and write a stale value last.
-    if (group !== expected)
-      return { fault: new SetAside("MalformedEvent", `its message group must be ${expected}`) };
-    const job: Job = { change: event.change, attempt };
-    groups.set(group, { event, jobs: [...(groups.get(group)?.jobs ?? []), job] });
-    return job;
-  });
-  await Promise.all([...groups.values()].map(({ event, jobs }) => runGroup(event, jobs, context)));
-  return results.map((result) => result.fault);
-}
-
-async function setAside(delivery: Delivery, fault: unknown, { queue, log }: HandlerContext): Promise<void> {
-  const reason = fault instanceof SetAside ? fault.reason : isPassing(fault) ? "Failed" : "Denied";
-  const unexpected = !(fault instanceof UserError) && failureOf(fault) === undefined;
-  await queue.setAside(delivery, `${reason}: ${messageOf(fault)}`);
-  log.error(
-    { reason, message: delivery.id, group: delivery.group, err: unexpected ? fault : undefined },
-    `message set aside, and the next sweep makes up for it: ${messageOf(fault)}`,
-  );
+  const faults = results.map((result) => result.fault);
+  return settle(deliveries, faults, context);
 }
 
 /**
@@ -90,31 +91,15 @@ export async function reconcileBatch(
   deliveries: readonly Delivery[],
   context: HandlerContext,
 ): Promise<Delivery[]> {
-  const faults = await runBatch(deliveries, context);
-  const waits = new Map<string, number>();
-  const returned: Delivery[] = [];
-  for (const [index, delivery] of deliveries.entries()) {
-    const { group, attempt } = delivery;
-    const fault = faults[index];
-    // FIFO: once a message goes back, so do the later ones of its group.
-    if (fault !== undefined && !waits.has(group)) {
-      if (isPassing(fault) && attempt < MAX_ATTEMPTS) {
-        const seconds = retrySeconds(fault, attempt);
-        waits.set(group, seconds);
-        if (!context.signal.aborted)
-          context.log.warn({ group, attempt }, `trying again in ${seconds} s: ${messageOf(fault)}`);
-      } else {
-        await setAside(delivery, fault, context).catch((error: unknown) => {
-          context.log.error({ group }, `cannot set a message aside: ${messageOf(error)}`);
-          waits.set(group, retrySeconds(error, attempt));
-        });
-      }
-    }
-    if (waits.has(group)) returned.push(delivery);
-  }
-  // If this fails they still come back, after the visibility timeout.
-  await Promise.allSettled(
-    returned.map((delivery) => context.queue.retry(delivery, waits.get(delivery.group) ?? 1)),
-  );
-  return returned;
+  const running = new Set(deliveries.map((delivery) => delivery.group));
+  const results = [...running].map(async (group) => {
+    const own = deliveries.filter((delivery) => delivery.group === group);
+    const returned = await reconcileGroup(own, context);
+    running.delete(group);
+    // Until then its group is locked, and the rest of the batch may be waiting for a dead cluster.
+    if (running.size > 0)
+      await context.queue.acknowledge(own.filter((entry) => !returned.includes(entry))).catch(() => {});
+    return returned;
+  });
+  return (await Promise.all(results)).flat();
 }

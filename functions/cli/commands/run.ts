@@ -3,15 +3,15 @@ import { HANDLER_RIGHTS, requireRights, WATCHER_RIGHTS } from "../../../shared/i
 import { runLocally } from "../../../shared/local/run.js";
 import { createEmbeddedQueue } from "../../../shared/queue/embedded.js";
 import { openView } from "../../../shared/reconcile/cluster.js";
-import { type LogFlags, runDaemon } from "../daemon.js";
-import { type ClusterFlags, withSession } from "../session.js";
+import { type DaemonFlags, runDaemon } from "../daemon.js";
+import { withSession } from "../session.js";
 
-interface RunFlags extends ClusterFlags, LogFlags {
+interface RunFlags extends DaemonFlags {
   readonly sweepInterval: number;
 }
 
 export default function run(flags: RunFlags): Promise<void> {
-  return runDaemon(flags, (log, signal) =>
+  return runDaemon(flags, ({ log, signal, monitor }) =>
     withSession(
       flags,
       async (session) => {
@@ -22,7 +22,8 @@ export default function run(flags: RunFlags): Promise<void> {
           log.warn("no policy is in force since `podmark uninstall`; run `podmark install` to resume");
         const cluster = { ...session, name: settings.cluster.name };
         const queue = createEmbeddedQueue(clock);
-        await runLocally({ cluster, queue, clock, log, sweepMs: flags.sweepInterval }, signal);
+        const measured = { follow: monitor?.follow, observe: monitor?.decisions() };
+        await runLocally({ cluster, queue, clock, log, ...measured, sweepMs: flags.sweepInterval }, signal);
       },
       signal,
     ),

@@ -1,0 +1,39 @@
+import { createSqsQueue } from "../../../shared/aws/sqs.js";
+import { systemClock as clock } from "../../../shared/clock.js";
+import { requireRights, WATCHER_RIGHTS } from "../../../shared/install/rights.js";
+import { readInstallation } from "../../../shared/reconcile/cluster.js";
+import { createPublisher } from "../../../shared/watcher/publisher.js";
+import { type DaemonFlags, runDaemon } from "../daemon.js";
+import { withSession } from "../session.js";
+
+interface WatchFlags extends DaemonFlags {
+  readonly queueUrl: string;
+  readonly cluster: string;
+}
+
+export default async function watch(flags: WatchFlags): Promise<void> {
+  const queue = createSqsQueue({ queueUrl: flags.queueUrl, env: process.env, clock });
+  await runDaemon(flags, ({ log, signal, monitor }) =>
+    withSession(
+      flags,
+      async (session) => {
+        await requireRights(session.connection, WATCHER_RIGHTS);
+        const { name } = (await readInstallation(session.connection)).settings.cluster;
+        if (name !== flags.cluster) {
+          log.warn(
+            `--cluster is ${flags.cluster}, but the Installation says ${name}; check that this is the right cluster`,
+          );
+        }
+        const publisher = createPublisher({
+          cluster: { ...session, name: flags.cluster },
+          queue,
+          clock,
+          log,
+        });
+        monitor?.follow(publisher);
+        await publisher.run(signal);
+      },
+      signal,
+    ),
+  ).finally(queue.close);
+}

@@ -1,0 +1,79 @@
+import { destination } from "pino";
+import * as z from "zod";
+import { createDirectory, type Directory } from "../../shared/aws/directory.js";
+import { createSqsQueue } from "../../shared/aws/sqs.js";
+import { systemClock as clock } from "../../shared/clock.js";
+import { UserError } from "../../shared/errors.js";
+import { failFast } from "../../shared/kube/breaker.js";
+import { createLogger, type Logger } from "../../shared/log.js";
+import { type Counts, embeddedMetrics } from "../../shared/metrics/embedded.js";
+import { describeIssues } from "../../shared/policy/fields.js";
+import type { Queue } from "../../shared/queue/queue.js";
+
+/** Left at the end of an invocation, to hand unfinished messages back. */
+const RESERVE_MS = 5000;
+
+const environmentSchema = z.object({
+  PODMARK_QUEUE_URL: z.string(),
+  PODMARK_DEAD_LETTER_QUEUE_URL: z.string().optional(),
+  PODMARK_FLEET_BUCKET: z.string(),
+  PODMARK_FLEET_KEY: z.string(),
+  PODMARK_OWN_SENDERS: z.string().default(""),
+  PODMARK_STACK: z.string().default("podmark"),
+  PODMARK_LOG_LEVEL: z.enum(["debug", "info", "warn", "error"]).default("info"),
+});
+
+export interface LambdaContext {
+  readonly awsRequestId: string;
+  getRemainingTimeInMillis(): number;
+}
+
+/** What a warm function keeps between invocations: clients, connections and the Fleet file. */
+export interface Environment {
+  readonly queue: Queue;
+  readonly directory: Directory;
+  readonly log: Logger;
+  /** The role ids of the stack's own functions. */
+  readonly ownSenders: readonly string[];
+  publish(counts: Counts<string>): void;
+}
+
+let warm: Environment | undefined;
+
+function create(env: NodeJS.ProcessEnv): Environment {
+  const { data, error } = environmentSchema.safeParse(env);
+  if (error)
+    throw new UserError(
+      `the function's environment is wrong: ${describeIssues(error).join("; ")}. Deploy it again.`,
+    );
+  // Synchronous, because Lambda freezes the process as soon as the handler returns.
+  const stdout = destination({ fd: 1, sync: true });
+  const log = createLogger(data.PODMARK_LOG_LEVEL, stdout);
+  return {
+    log,
+    queue: createSqsQueue({
+      queueUrl: data.PODMARK_QUEUE_URL,
+      deadLetterQueueUrl: data.PODMARK_DEAD_LETTER_QUEUE_URL,
+      env,
+      clock,
+    }),
+    directory: createDirectory({
+      bucket: data.PODMARK_FLEET_BUCKET,
+      key: data.PODMARK_FLEET_KEY,
+      clock,
+      log,
+      wrap: (connection) => failFast(connection, clock),
+    }),
+    ownSenders: data.PODMARK_OWN_SENDERS.split(","),
+    publish: (counts) => void stdout.write(embeddedMetrics(data.PODMARK_STACK, counts, clock.now())),
+  };
+}
+
+export function environment(): Environment {
+  warm ??= create(process.env);
+  return warm;
+}
+
+export function timeLeft(context: LambdaContext): number {
+  return Math.max(0, context.getRemainingTimeInMillis() - RESERVE_MS);
+}

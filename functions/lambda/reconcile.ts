@@ -1,0 +1,62 @@
+import * as z from "zod";
+import { toDelivery } from "../../shared/aws/sqs.js";
+import { systemClock as clock } from "../../shared/clock.js";
+import type { Delivery } from "../../shared/queue/queue.js";
+import { type HandlerContext, reconcileBatch } from "../../shared/reconcile/handler.js";
+import { withDeadline } from "../../shared/supervise.js";
+import { environment, type LambdaContext, timeLeft } from "./environment.js";
+
+const sqsEventSchema = z.object({
+  Records: z.array(
+    z.object({
+      messageId: z.string(),
+      receiptHandle: z.string(),
+      body: z.string(),
+      attributes: z.record(z.string(), z.string()),
+    }),
+  ),
+});
+
+export interface BatchResponse {
+  readonly batchItemFailures: readonly { readonly itemIdentifier: string }[];
+}
+
+/** Takes a batch from the FIFO queue, and names the messages that must come again. */
+export async function handler(event: unknown, lambda: LambdaContext): Promise<BatchResponse> {
+  const { directory, queue, log, ownSenders, publish } = environment();
+  const messageIds = new Map<Delivery, string>(
+    sqsEventSchema
+      .parse(event)
+      .Records.map(({ body, receiptHandle, attributes, messageId }) => [
+        toDelivery(body, receiptHandle, attributes),
+        messageId,
+      ]),
+  );
+  const counts = {
+    ...{ Messages: messageIds.size, Retried: 0, SetAside: 0, Dropped: 0 },
+    ...{ Patched: 0, Unchanged: 0, Gone: 0, Denied: 0, Failed: 0 },
+  };
+
+  const returned = await withDeadline(timeLeft(lambda), clock, (signal) => {
+    const context: HandlerContext = {
+      queue,
+      clock,
+      signal,
+      log: log.child({ requestId: lambda.awsRequestId }),
+      async cluster(name) {
+        const cluster = await directory.cluster(name, signal);
+        return cluster?.watcherRoleId
+          ? { ...cluster, senders: [cluster.watcherRoleId, ...ownSenders] }
+          : cluster;
+      },
+      observe: ({ outcome }) => void counts[outcome]++,
+      count: (fate) => void counts[fate]++,
+    };
+    return reconcileBatch([...messageIds.keys()], context);
+  });
+
+  publish(counts);
+  return {
+    batchItemFailures: returned.map((delivery) => ({ itemIdentifier: messageIds.get(delivery) ?? "" })),
+  };
+}
