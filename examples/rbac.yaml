@@ -20,13 +20,22 @@ kind: ClusterRole
 metadata:
   name: podmark
 rules:
-  # Policies and settings. The status records which kinds podmark has written to.
+  # Policies and settings, and their status.
   - apiGroups: [podmark.dev]
     resources: [metadatapolicies, clustermetadatapolicies, installations]
     verbs: [get, list, watch]
   - apiGroups: [podmark.dev]
-    resources: [installations/status]
+    resources: [installations/status, metadatapolicies/status, clustermetadatapolicies/status]
     verbs: [patch]
+
+  # Warnings for `kubectl describe`, and the sign of life that `podmark doctor` looks for.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [podmark-watcher]
+    verbs: [create, patch]
 
   # Targets. RBAC cannot limit `patch` to metadata, so take it away from kinds that no policy targets.
   - apiGroups: [""]

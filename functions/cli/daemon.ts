@@ -1,8 +1,10 @@
+import { hostname } from "node:os";
 import { destination, type Level } from "pino";
 import { createLogger, type Logger } from "../../shared/log.js";
+import type { Home } from "../../shared/watcher/heartbeat.js";
 import type { ListenAddress } from "./flags.js";
 import type { Monitor } from "./monitor.js";
-import type { ClusterFlags } from "./session.js";
+import type { ClusterFlags, Session } from "./session.js";
 import { printable, wantsColour } from "./terminal.js";
 
 export interface DaemonFlags extends ClusterFlags {
@@ -58,4 +60,8 @@ export async function runDaemon(flags: DaemonFlags, work: (daemon: Daemon) => Pr
     if (!stopper.signal.aborted) throw error;
   }
   log.info("stopped");
+}
+
+export function homeOf({ namespace }: Session): Home {
+  return { namespace, holder: hostname() };
 }

@@ -16,6 +16,8 @@ export interface Session {
   readonly discovery: Discovery;
   /** The kubeconfig context's name, if there is one. */
   readonly context: string | undefined;
+  /** The service account's, else the context's, else `default`. */
+  readonly namespace: string;
 }
 
 /** Connects as the flags say, and closes again. Aborting `signal` also ends the requests in flight. */
@@ -36,7 +38,12 @@ export async function withSession<T>(
   const close = (): Promise<unknown> => Promise.all([connection.close(), user.close()]);
   signal?.addEventListener("abort", close);
   try {
-    return await work({ connection, discovery: createDiscovery(connection), context: access.context });
+    return await work({
+      connection,
+      discovery: createDiscovery(connection),
+      context: access.context,
+      namespace: serviceAccount?.namespace ?? access.namespace ?? "default",
+    });
   } finally {
     await close();
   }

@@ -4,7 +4,14 @@ import { type Change, EVENT_TYPES } from "./schema.js";
 
 /** A namespace is the unit of order. At most 127 characters, within SQS's limit of 128. */
 export function groupOf(cluster: string, change: Change): string {
+  // No namespace has a colon in its name.
+  if (change.scope === "status") return `${cluster}/:status`;
   return change.scope === "cluster" ? cluster : `${cluster}/${change.namespace ?? ""}`;
+}
+
+function subjectOf(change: Change): string {
+  if (change.scope === "status") return change.scope;
+  return change.scope === "target" ? `${change.kind}/${change.name}` : change.cause;
 }
 
 /** Each call makes a new event id: two events with the same content are two changes. */
@@ -13,7 +20,7 @@ export function toMessage(cluster: string, change: Change, now: number): Message
   const event = new CloudEvent({
     type: EVENT_TYPES[scope],
     source: `/clusters/${cluster}`,
-    subject: change.scope === "target" ? `${change.kind}/${change.name}` : change.cause,
+    subject: subjectOf(change),
     time: new Date(now).toISOString(),
     datacontenttype: "application/json",
     data: { cluster, ...data },

@@ -13,7 +13,13 @@ import {
   settingsSchema,
   UNINSTALLING,
 } from "../policy/installation.js";
-import { type Cluster, findInstallation, targetKinds, type View } from "../reconcile/cluster.js";
+import {
+  type Cluster,
+  findInstallation,
+  targetKinds,
+  type View,
+  withPolicies,
+} from "../reconcile/cluster.js";
 import { CONCURRENCY } from "../reconcile/pass.js";
 import { describeFinding, findingsOf } from "../reconcile/report.js";
 import { createTargetReconciler } from "../reconcile/target.js";
@@ -87,13 +93,10 @@ export async function withdraw(
   let total = 0;
   for (let pass = 1; pass <= MAX_PASSES; pass++) {
     const installation = (await findInstallation(connection)) ?? UNRECORDED;
-    const view: View = {
-      connection,
-      catalog: discovery.catalog(),
-      installation,
-      policies: [],
-      signal: undefined,
-    };
+    const view = await withPolicies(
+      { connection, catalog: discovery.catalog(), installation, signal: undefined },
+      [],
+    );
     const results: Withdrawal[] = [];
     for (const kind of targetKinds([], installation)) results.push(await withdrawKind(kind, view, clock));
     const cleaned = results.reduce((sum, result) => sum + result.cleaned, 0);

@@ -5,7 +5,7 @@ import { reconcileBatch } from "../reconcile/handler.js";
 import type { PassContext } from "../reconcile/pass.js";
 import { sweep } from "../reconcile/sweep.js";
 import { type Loop, supervise, withDeadline } from "../supervise.js";
-import { createPublisher, type Publisher } from "../watcher/publisher.js";
+import { createPublisher, type Publisher, type PublisherContext } from "../watcher/publisher.js";
 
 /** Batches handled at once, each in a namespace of its own. */
 const WORKERS = 4;
@@ -13,11 +13,9 @@ const WORKERS = 4;
 /** A batch must end well within the queue's visibility timeout, or its group would run twice at once. */
 const BATCH_DEADLINE_MS = 120_000;
 
-export interface LocalContext extends PassContext {
-  readonly cluster: Cluster;
+export interface LocalContext extends PassContext, PublisherContext {
   readonly queue: Queue;
   readonly sweepMs: number;
-  readonly watchSeconds?: number;
   /** Is handed the watcher, for health and metrics. */
   readonly follow?: (publisher: Publisher) => void;
 }

@@ -20,6 +20,8 @@ interface Column {
   readonly name: string;
   readonly type: string;
   readonly jsonPath: string;
+  /** 1: only with `-o wide`. */
+  readonly priority?: number;
 }
 
 /**
@@ -113,9 +115,17 @@ function definition(
 }
 
 export function customResourceDefinitions(): KubeObject[] {
+  const ready = '.status.conditions[?(@.type=="Ready")]';
   const columns: Column[] = [
-    { name: "Priority", type: "integer", jsonPath: ".spec.priority" },
-    { name: "Suspended", type: "boolean", jsonPath: ".spec.suspend" },
+    { name: "Ready", type: "string", jsonPath: `${ready}.status` },
+    { name: "Reason", type: "string", jsonPath: `${ready}.reason` },
+    { name: "Matched", type: "integer", jsonPath: ".status.matched" },
+    { name: "In-Sync", type: "integer", jsonPath: ".status.inSync" },
+    { name: "Conflicts", type: "integer", jsonPath: ".status.conflicts" },
+    { name: "Refused", type: "integer", jsonPath: ".status.refused" },
+    { name: "Waiting", type: "integer", jsonPath: ".status.waiting" },
+    { name: "Outranked", type: "integer", jsonPath: ".status.outranked", priority: 1 },
+    { name: "Priority", type: "integer", jsonPath: ".spec.priority", priority: 1 },
   ];
   return [
     definition(CLUSTER_METADATA_POLICY, clusterMetadataPolicySchema, { shortNames: ["cmdp"], columns }),

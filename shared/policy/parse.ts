@@ -1,5 +1,5 @@
-import { parseKind } from "../object/kind.js";
-import { type KubeObject, MAP_NAMES, type MapName } from "../object/object.js";
+import { parseKind, type Resource } from "../object/kind.js";
+import { isRecord, type KubeObject, MAP_NAMES, type MapName } from "../object/object.js";
 import { requirementsOf } from "../object/selector.js";
 import { KEY_RULE } from "../object/syntax.js";
 import { formatFieldPath, parseFieldPath, readPath } from "./field-path.js";
@@ -15,7 +15,13 @@ import {
   type Source,
   type ValidPolicy,
 } from "./policy.js";
-import { clusterMetadataPolicySchema, metadataPolicySchema, type PolicySpec } from "./schema.js";
+import {
+  CLUSTER_METADATA_POLICY,
+  clusterMetadataPolicySchema,
+  METADATA_POLICY,
+  metadataPolicySchema,
+  type PolicySpec,
+} from "./schema.js";
 import { tenantProblems } from "./tenancy.js";
 
 type FilterSpec = NonNullable<NonNullable<PolicySpec["target"]>["exclude"]>[number];
@@ -110,6 +116,19 @@ function droppedKeys(value: unknown, path: readonly (string | number)[]): string
   );
 }
 
+export function policyResource(manifest: KubeObject): Resource {
+  return manifest.kind === METADATA_POLICY.kind ? METADATA_POLICY : CLUSTER_METADATA_POLICY;
+}
+
+export function policyId(manifest: KubeObject): string {
+  return identify(manifest, policyResource(manifest).namespaced).id;
+}
+
+/** Whatever a status holds, it never makes its policy invalid. */
+function withoutStatus(manifest: unknown): unknown {
+  return isRecord(manifest) ? { ...manifest, status: undefined } : manifest;
+}
+
 /**
  * Checks a MetadataPolicy or ClusterMetadataPolicy manifest and prepares it for the planner.
  * Never throws: a bad manifest gives a policy with `valid: false`, which the planner needs too.
@@ -117,7 +136,9 @@ function droppedKeys(value: unknown, path: readonly (string | number)[]): string
 export function parsePolicy(manifest: unknown, settings: Settings): Policy {
   const namespaced = readPath(manifest, ["kind"]) === "MetadataPolicy";
   const identity = identify(manifest, namespaced);
-  const parsed = (namespaced ? metadataPolicySchema : clusterMetadataPolicySchema).safeParse(manifest);
+  const parsed = (namespaced ? metadataPolicySchema : clusterMetadataPolicySchema).safeParse(
+    withoutStatus(manifest),
+  );
   if (!parsed.success) return invalidate(identity, describeIssues(parsed.error));
   const policy = compile(identity, parsed.data.spec);
   const problems = [

@@ -16,6 +16,7 @@ import {
   targetKind,
 } from "./fields.js";
 import { exactlyOne, mapSource, valueSource } from "./source-schema.js";
+import { statusSchema } from "./status-schema.js";
 
 export const METADATA_POLICY: Resource = {
   kind: "MetadataPolicy",
@@ -152,7 +153,7 @@ const ABOUT_SPEC = "Which objects to change, and the labels and annotations to g
 const envelope = {
   apiVersion: z.literal(API_VERSION),
   metadata: z.looseObject({ name: z.string().min(1), namespace: z.string().optional() }),
-  status: z.looseObject({}).optional().describe("Reserved for podmark."),
+  status: statusSchema.partial().optional().describe("How far the policy is carried out. podmark writes it."),
 };
 
 export const metadataPolicySchema = z

@@ -30,6 +30,8 @@ export interface View {
   readonly connection: Connection;
   readonly catalog: Catalog;
   readonly installation: Installation;
+  /** The policies as they are stored, and as the planner takes them. */
+  readonly manifests: readonly KubeObject[];
   readonly policies: readonly Policy[];
   readonly signal: AbortSignal | undefined;
 }
@@ -95,21 +97,48 @@ async function rejectAmbiguous(policy: Policy, catalog: Catalog): Promise<Policy
   return policy;
 }
 
-/** With a namespace: the policies that can apply in it. Without: the cluster policies. */
-export async function openView(
+/** The same view with other policies in force, for a preview. */
+export async function withPolicies(
+  view: Omit<View, "manifests" | "policies">,
+  manifests: readonly KubeObject[],
+): Promise<View> {
+  const parsed = policiesInForce(manifests, view.installation);
+  const policies = await Promise.all(parsed.map((policy) => rejectAmbiguous(policy, view.catalog)));
+  return { ...view, manifests, policies };
+}
+
+async function open(
   { connection, discovery }: Omit<Cluster, "name">,
-  namespace: string | undefined,
-  signal?: AbortSignal,
+  namespaced: Promise<KubeObject[]> | KubeObject[],
+  signal: AbortSignal | undefined,
 ): Promise<View> {
   const [installation, ...manifests] = await Promise.all([
     readInstallation(connection, signal),
     listPolicies(connection, CLUSTER_METADATA_POLICY, undefined, signal),
-    namespace === undefined ? [] : listPolicies(connection, METADATA_POLICY, namespace, signal),
+    namespaced,
   ]);
-  const catalog = discovery.catalog(signal);
-  const parsed = policiesInForce(manifests.flat(), installation);
-  const policies = await Promise.all(parsed.map((policy) => rejectAmbiguous(policy, catalog)));
-  return { connection, catalog, installation, policies, signal };
+  return withPolicies(
+    { connection, catalog: discovery.catalog(signal), installation, signal },
+    manifests.flat(),
+  );
+}
+
+/** With a namespace: the policies that can apply in it. Without: those of every namespace. */
+export function openWholeView(
+  cluster: Omit<Cluster, "name">,
+  namespace: string | undefined,
+  signal?: AbortSignal,
+): Promise<View> {
+  return open(cluster, listPolicies(cluster.connection, METADATA_POLICY, namespace, signal), signal);
+}
+
+/** With a namespace: the policies that can apply in it. Without: the cluster policies only. */
+export function openView(
+  cluster: Omit<Cluster, "name">,
+  namespace: string | undefined,
+  signal?: AbortSignal,
+): Promise<View> {
+  return namespace === undefined ? open(cluster, [], signal) : openWholeView(cluster, namespace, signal);
 }
 
 /** The kinds that policies target, and those that may still carry a ledger. */

@@ -28,6 +28,8 @@ export function fanOut(pass: Pass, jobs: readonly Job[], enqueue: Enqueue): Prom
     ({ node }) => node ?? "",
     async ({ cause, node }) => {
       const namespaces = await (node === undefined ? allNamespaces(pass) : namespacesOn(node, pass));
+      // Otherwise the watcher asks for it, once things are still.
+      if (cause === "sweep" || cause === "overflow") await enqueue([{ scope: "status" }]);
       await enqueue(
         namespaces.map((namespace): NamespaceChange => ({ scope: "namespace", namespace, cause, node })),
       );

@@ -1,6 +1,7 @@
 import { groupOf, toMessage } from "../events/message.js";
 import { type ChangeEvent, parseEvent } from "../events/schema.js";
 import type { Delivery } from "../queue/queue.js";
+import { probesFor, updateStatus } from "../status/update.js";
 import { type Cluster, openView } from "./cluster.js";
 import { fanOut } from "./fan-out.js";
 import { type Enqueue, type Job, reconcileNamespace } from "./namespace.js";
@@ -59,6 +60,9 @@ async function run(
   const jobs = items.filter(({ delivery }) => isFromKnownSender(cluster, delivery, context));
   if (jobs.length === 0) return;
 
+  if (change.scope === "status") {
+    return updateStatus(cluster, jobs, { ...context, log: context.log.child({ cluster: name }) }, signal);
+  }
   const namespace = change.scope === "cluster" ? undefined : change.namespace;
   const enqueue: Enqueue = (changes) =>
     queue.send(
@@ -68,7 +72,7 @@ async function run(
   const log = context.log.child({ cluster: name, namespace });
   const pass = startPass(await openView(cluster, namespace, signal), namespace, { ...context, log });
   await (change.scope === "cluster" ? fanOut : reconcileNamespace)(pass, jobs, enqueue);
-  pass.finish();
+  await enqueue(probesFor(pass.finish(), pass.view));
 }
 
 async function reconcileGroup(deliveries: readonly Delivery[], context: HandlerContext): Promise<Delivery[]> {

@@ -45,11 +45,12 @@ async function reconcileTarget(pass: Pass, { kind, name, undone = 0 }: TargetCha
     const object = await getObject(pass.view.connection, pass.collection(resource), name, pass.view.signal);
     const [decision] = await pass.reconcile(resource, object === undefined ? [] : [object]);
     if (decision?.outcome === "Patched" && undone >= FIGHT_THRESHOLD) {
-      pass.log.warn(
-        { reason: "Fight", object: nameOf(decision.object), undone },
-        `${nameOf(decision.object)}: another writer has undone podmark's keys ${undone} times, so podmark is ` +
-          "backing off; set the keys through that writer, or exclude the object from the policy",
-      );
+      const { object } = decision;
+      const message =
+        `another writer has undone podmark's keys ${undone} times, so podmark is backing off; ` +
+        "set the keys through that writer, or exclude the object from the policy";
+      pass.log.warn({ reason: "Fight", object: nameOf(object), undone }, `${nameOf(object)}: ${message}`);
+      await pass.announce({ object, reason: "Fight", message });
     }
     return decision && faultOf(decision);
   } catch (error) {

@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import type { Clock } from "../clock.js";
 import { messageOf } from "../errors.js";
+import { type Announcement, announce } from "../kube/announce.js";
 import type { Collection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
 import type { Logger } from "../log.js";
@@ -8,7 +9,7 @@ import { formatKind, type Resource } from "../object/kind.js";
 import { compareText, type KubeObject } from "../object/object.js";
 import { targetKinds, type View } from "./cluster.js";
 import { isPassing } from "./faults.js";
-import { createReport } from "./report.js";
+import { createReport, type Finding } from "./report.js";
 import { createTargetReconciler, type Decision } from "./target.js";
 
 /** Requests in flight. One API server's write rate stops growing about here. */
@@ -24,7 +25,10 @@ export interface Pass {
   reconcile(resource: Resource, objects: readonly KubeObject[]): Promise<Decision[]>;
   /** Deals with a failed read of a kind. Returns the error if it is worth another try. */
   unreadable(resource: Resource, error: unknown): unknown;
-  finish(): void;
+  /** Logs what was found, and returns it. */
+  finish(): Finding[];
+  /** Records a Kubernetes Event. Never throws. */
+  announce(announcement: Announcement): Promise<void>;
 }
 
 export interface PassContext {
@@ -85,5 +89,9 @@ export function startPass(
       return undefined;
     },
     finish: report.flush,
+    announce: (announcement) =>
+      announce(view.connection, announcement, clock.now(), view.signal).catch((error: unknown) =>
+        log.warn(`cannot record an Event: ${messageOf(error)}`),
+      ),
   };
 }

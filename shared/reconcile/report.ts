@@ -17,6 +17,10 @@ export interface Finding {
 /** Worth a line, but no cause for a warning. */
 const ROUTINE: ReadonlySet<string> = new Set<Finding["reason"]>(["Suspended", "NotScheduled", "Outranked"]);
 
+export function isRoutine({ reason }: Finding): boolean {
+  return ROUTINE.has(reason);
+}
+
 function describeKey({ map, key }: Pick<KeyPlan, "map" | "key">): string {
   return `${map.slice(0, -1)} ${key}`;
 }
@@ -47,8 +51,8 @@ export function describeFinding(subject: string, { key, detail }: Finding): stri
 
 export interface Report {
   add(decision: Decision): void;
-  /** Logs each finding once, however many objects share it. */
-  flush(): void;
+  /** Logs each finding once, however many objects share it, and returns them. */
+  flush(): Finding[];
 }
 
 /** Values stay out of the log: an annotation can hold anything. */
@@ -81,12 +85,12 @@ export function createReport(log: Logger): Report {
       for (const { finding, object, count } of findings.values()) {
         const { reason, policy, key } = finding;
         const subject = count === 1 ? object : `${object} and ${count - 1} more`;
-        log[ROUTINE.has(reason) ? "info" : "warn"](
+        log[isRoutine(finding) ? "info" : "warn"](
           { reason, policy, key, count },
           describeFinding(subject, finding),
         );
       }
-      findings.clear();
+      return [...findings.values()].map(({ finding }) => finding);
     },
   };
 }

@@ -21,6 +21,8 @@ export type Outcome = "Patched" | "Unchanged" | "Gone" | "Denied" | "Failed";
 export interface Decision {
   readonly object: KubeObject;
   readonly plan: Plan;
+  /** The keys that the API server turned down, which the plan leaves out. */
+  readonly rejections?: readonly Rejection[];
   readonly outcome: Outcome;
   /** Why it was denied or failed, or why a source could not be read this time. */
   readonly error?: unknown;
@@ -32,7 +34,11 @@ export interface TargetReconciler {
   reconcile(collection: Collection, object: KubeObject): Promise<Decision>;
 }
 
-export function createTargetReconciler(view: View, clock: Clock): TargetReconciler {
+export function createTargetReconciler(
+  view: View,
+  clock: Clock,
+  options: { readonly dryRun?: boolean } = {},
+): TargetReconciler {
   const { connection, installation, policies, signal } = view;
   const reader = createReader(view);
   const recorded = new Map<string, Promise<unknown>>();
@@ -57,7 +63,7 @@ export function createTargetReconciler(view: View, clock: Clock): TargetReconcil
     { resource }: Collection,
     object: KubeObject,
     { patch }: Plan,
-    dryRun = false,
+    dryRun = options.dryRun,
   ): Promise<void> {
     if (patch === undefined) return;
     const { namespace, name, uid, resourceVersion } = object.metadata;
@@ -72,10 +78,10 @@ export function createTargetReconciler(view: View, clock: Clock): TargetReconcil
     rejections: readonly Rejection[],
   ): Promise<Decision | readonly Rejection[]> {
     const { result, fault } = await planFor(object, rejections);
-    const decided = { object, plan: result };
+    const decided = { object, plan: result, rejections };
     if (result.patch === undefined) return { ...decided, outcome: "Unchanged", error: fault };
     try {
-      if (policies.length > 0) await recordKind(formatKind(collection.resource));
+      if (policies.length > 0 && !options.dryRun) await recordKind(formatKind(collection.resource));
       try {
         await write(collection, object, result);
         return { ...decided, outcome: "Patched", error: fault };

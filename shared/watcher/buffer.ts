@@ -14,15 +14,18 @@ export interface ChangeBuffer {
 
 /** The change that covers this one, or the change itself if it is already the widest in its place. */
 function widen(change: Change, cause: string): Change {
+  if (change.scope === "status") return { scope: "status" };
   if (change.scope === "cluster") return { scope: "cluster", cause };
   return { scope: "namespace", namespace: change.namespace, cause };
 }
 
 function placeOf(change: Change): string {
+  if (change.scope === "status") return ":status";
   return change.scope === "cluster" ? "*" : (change.namespace ?? "");
 }
 
 function keyOf(change: Change): string {
+  if (change.scope === "status") return `${placeOf(change)}/${change.namespace ?? ""}`;
   return `${placeOf(change)}/${change.scope === "target" ? `${change.kind}/${change.name}` : (change.node ?? "")}`;
 }
 

@@ -3,7 +3,9 @@ import type { KubeObject } from "../object/object.js";
 import { INSTALLATION, parseInstallation, UNINSTALLING } from "../policy/installation.js";
 import { policiesInForce } from "../policy/parse.js";
 import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../policy/schema.js";
+import { readyCondition, statusOf } from "../policy/status-schema.js";
 import { type Interest, interestOf } from "./interest.js";
+import type { StatusTimer } from "./status-timer.js";
 import type { Throttle } from "./throttle.js";
 import type { Listener } from "./tracker.js";
 
@@ -27,7 +29,11 @@ function revisionOf(object: KubeObject | undefined): string {
   return JSON.stringify([generation, deletionTimestamp, annotations?.[UNINSTALLING]]);
 }
 
-export function createConfiguration(throttle: Throttle, onChange: () => void): Configuration {
+export function createConfiguration(
+  throttle: Throttle,
+  hurry: StatusTimer["hurry"],
+  onChange: () => void,
+): Configuration {
   const stores = new Map<Resource, Map<string | undefined, KubeObject>>();
   const objectsOf = (resource: Resource): KubeObject[] => [...(stores.get(resource)?.values() ?? [])];
   let interest: Interest | undefined;
@@ -47,6 +53,8 @@ export function createConfiguration(throttle: Throttle, onChange: () => void): C
       if (deleted) incoming.delete(uid);
       else incoming.set(uid, object);
       if (changed || resource === INSTALLATION) invalidate();
+      if (!deleted && (changed || readyCondition(statusOf(object))?.reason === "Progressing"))
+        hurry(namespace, changed);
       if (!changed) return;
       const cause = `${resource.kind}/${name}`;
       throttle.submit(

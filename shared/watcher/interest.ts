@@ -26,6 +26,8 @@ export interface KindInterest {
 /** What the policies in force make worth watching. */
 export interface Interest {
   readonly kinds: readonly KindName[];
+  /** The namespaces that have policies; undefined stands for cluster policies. */
+  readonly scopes: ReadonlySet<string | undefined>;
   readonly followsOwners: boolean;
   readonly followsScheduling: boolean;
   in(resource: Resource, isOwner: boolean): KindInterest;
@@ -68,6 +70,7 @@ export function interestOf(all: readonly Policy[], installation: Installation): 
   ];
   return {
     kinds: [...new Map([...targets, ...named].map((kind) => [formatKind(kind), kind])).values()],
+    scopes: new Set(all.map((policy) => policy.namespace)),
     followsOwners,
     followsScheduling: sources.some(({ origin }) => origin === "node"),
     in(resource, isOwner) {

@@ -1,5 +1,6 @@
 import type { Sender } from "../queue/queue.js";
-import { supervise } from "../supervise.js";
+import { type Loop, supervise } from "../supervise.js";
+import { beat, type Home } from "./heartbeat.js";
 import { createOutbox, type OutboxStats } from "./outbox.js";
 import { createWatcher, type WatcherContext } from "./watcher.js";
 import type { WatchStatus } from "./watches.js";
@@ -18,14 +19,19 @@ export interface Publisher {
   unready(): string | undefined;
 }
 
-export function createPublisher(
-  context: Omit<WatcherContext, "emit"> & { readonly queue: Sender },
-): Publisher {
+export interface PublisherContext extends Omit<WatcherContext, "emit"> {
+  readonly queue: Sender;
+  readonly home: Home;
+}
+
+export function createPublisher(context: PublisherContext): Publisher {
   const { cluster, queue, clock, log } = context;
   const outbox = createOutbox(cluster.name, queue, clock, log);
   const watcher = createWatcher({ ...context, emit: outbox.add });
-  return {
-    run: (signal) => supervise(signal, [watcher.run, outbox.run]),
+  const heartbeat: Loop = (signal) =>
+    beat({ ...context, connection: cluster.connection, problem: publisher.unready }, signal);
+  const publisher: Publisher = {
+    run: (signal) => supervise(signal, [watcher.run, outbox.run, heartbeat]),
     watches: watcher.watches,
     outbox: outbox.stats,
     unhealthy() {
@@ -43,4 +49,5 @@ export function createPublisher(
       return down && `cannot watch ${down.name}`;
     },
   };
+  return publisher;
 }

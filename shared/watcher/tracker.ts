@@ -15,6 +15,10 @@ export interface TrackerContext {
   interest(): KindInterest;
   /** Called with the kind of each owner that an object names. */
   metOwner(kind: string): void;
+  /** Something that counts in a status has changed there, though it needs no reconciling. */
+  stirred(namespace: string | undefined): void;
+  /** Called with the change in the number of objects tracked. */
+  grew(by: number): void;
 }
 
 interface Tracked extends Fingerprint {
@@ -43,7 +47,10 @@ function wideChange(namespace: string | undefined, cause: string, node?: string)
  * Turns the watch of one kind into changes. A deletion never makes one: a target that is gone needs
  * nothing, and a source that is gone freezes its keys, which takes no write.
  */
-export function trackKind(resource: Resource, { throttle, interest, metOwner }: TrackerContext): Listener {
+export function trackKind(
+  resource: Resource,
+  { throttle, interest, metOwner, stirred, grew }: TrackerContext,
+): Listener {
   const kind = formatKind(resource);
   const objects = new Map<string, Tracked>();
   /** The namespaces in which a list found something that the watch had not shown. */
@@ -59,7 +66,13 @@ export function trackKind(resource: Resource, { throttle, interest, metOwner }: 
     const version = read === 0 || kindMatches(POD, resource) ? undefined : resourceVersion;
     const after = { theirs, ours, intact, spec, read, version, list };
     objects.set(uid, after);
+    if (before === undefined) grew(1);
     return [before, after];
+  }
+
+  function forget(uid: string, namespace: string | undefined): void {
+    if (objects.delete(uid)) grew(-1);
+    stirred(namespace);
   }
 
   function listed(object: KubeObject): void {
@@ -75,7 +88,9 @@ export function trackKind(resource: Resource, { throttle, interest, metOwner }: 
 
   function changed(object: KubeObject): void {
     const { uid, name } = object.metadata;
-    const { itself, dependents, undone } = reachOf(...track(object), object, interest());
+    const [before, after] = track(object);
+    const { itself, dependents, undone } = reachOf(before, after, object, interest());
+    if (before !== undefined && before.ours !== after.ours) stirred(object.metadata.namespace);
     if (itself) throttle.submit(`target/${uid}`, targetChange(resource, object), undone);
     if (dependents) {
       const node = kindMatches(NODE, resource) ? name : undefined;
@@ -92,7 +107,7 @@ export function trackKind(resource: Resource, { throttle, interest, metOwner }: 
         for (const object of event.items) listed(object);
         break;
       case "listed":
-        for (const [uid, tracked] of objects) if (tracked.list !== list) objects.delete(uid);
+        for (const [uid, tracked] of objects) if (tracked.list !== list) forget(uid, undefined);
         for (const namespace of missed) throttle.submit(`list/${namespace}`, wideChange(namespace, "resync"));
         missed.clear();
         break;
@@ -101,7 +116,7 @@ export function trackKind(resource: Resource, { throttle, interest, metOwner }: 
         changed(event.object);
         break;
       case "deleted":
-        objects.delete(event.object.metadata.uid ?? "");
+        forget(event.object.metadata.uid ?? "", homeOf(resource, event.object));
         break;
     }
   };

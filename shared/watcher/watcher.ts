@@ -4,9 +4,10 @@ import type { Logger } from "../log.js";
 import { formatKind, POD, type Resource } from "../object/kind.js";
 import type { Cluster } from "../reconcile/cluster.js";
 import { createWakeup } from "../wakeup.js";
-import { CONFIGURATION_KINDS, createConfiguration } from "./configuration.js";
+import { CONFIGURATION_KINDS, type Configuration, createConfiguration } from "./configuration.js";
 import type { Interest, KindInterest } from "./interest.js";
 import { createKindFinder } from "./kinds.js";
+import { createStatusTimer } from "./status-timer.js";
 import { createThrottle, type Throttle } from "./throttle.js";
 import { type TrackerContext, trackKind, trackScheduling } from "./tracker.js";
 import { createWatches, type WantedWatch, type WatchStatus } from "./watches.js";
@@ -49,10 +50,27 @@ export function createWatcher({ cluster, clock, log, watchSeconds, emit }: Watch
     onChange();
   }
 
-  const limiter = createThrottle(emit, clock, stopped.signal);
+  const tracked = new Map<string, number>();
+  const objects = (): number => Math.max(0, ...tracked.values());
+  const statusTimer = createStatusTimer(emit, objects, clock, stopped.signal);
+
+  /** Undefined: anywhere. */
+  function stirred(namespace: string | undefined): void {
+    const scopes = ready ? configuration.interest()?.scopes : undefined;
+    if (scopes === undefined || scopes.size === 0) return;
+    if (namespace === undefined || scopes.has(undefined)) statusTimer.touch(undefined);
+    if (namespace !== undefined && scopes.has(namespace)) statusTimer.touch(namespace);
+  }
+
+  function send(change: Change): void {
+    emit(change);
+    stirred(change.scope === "cluster" ? undefined : change.namespace);
+  }
+
+  const limiter = createThrottle(send, clock, stopped.signal);
   // Until then nothing goes out, because one resync at the end covers it all.
   const throttle: Throttle = { submit: (...event) => (ready ? limiter.submit(...event) : undefined) };
-  const configuration = createConfiguration(throttle, onChange);
+  const configuration: Configuration = createConfiguration(throttle, statusTimer.hurry, onChange);
   const watches = createWatches({
     connection: cluster.connection,
     clock,
@@ -67,6 +85,8 @@ export function createWatcher({ cluster, clock, log, watchSeconds, emit }: Watch
     let cached: { revision: number; interest: KindInterest } | undefined;
     return {
       throttle,
+      stirred,
+      grew: (by) => void tracked.set(kind, (tracked.get(kind) ?? 0) + by),
       metOwner: (owner) => (kinds.metOwner(kind, owner) ? onChange() : undefined),
       interest() {
         if (cached?.revision !== revision) {
@@ -90,7 +110,10 @@ export function createWatcher({ cluster, clock, log, watchSeconds, emit }: Watch
     const wanted = resources.map(
       (resource): WantedWatch => ({
         collection: { resource, metadataOnly: true },
-        listen: () => trackKind(resource, trackerContext(resource, interest)),
+        listen() {
+          tracked.delete(formatKind(resource));
+          return trackKind(resource, trackerContext(resource, interest));
+        },
       }),
     );
     if (interest.followsScheduling) {
@@ -116,6 +139,7 @@ export function createWatcher({ cluster, clock, log, watchSeconds, emit }: Watch
       if (!ready && interest !== undefined && !states.includes("Listing")) {
         ready = true;
         emit({ scope: "cluster", cause: "resync" });
+        if (interest.scopes.size > 0) statusTimer.hurry(undefined, true);
         log.info({ cluster: cluster.name, watching: watches.statuses().map(({ name }) => name) }, "ready");
       }
       // A watch may be failing because its CRD is gone, or has moved to another version.

@@ -133,7 +133,10 @@ export async function freshNamespace(sandbox: TestSandbox, metadata = {}) {
         .toBe(true);
       return (await sandbox.audit())
         .filter(({ userAgent, verb }) => userAgent === "podmark" && !["get", "list", "watch"].includes(verb))
-        .filter(({ objectRef }) => objectRef?.namespace === name && !objectRef.subresource)
+        .filter(
+          ({ objectRef }) =>
+            objectRef?.namespace === name && !objectRef.subresource && objectRef.resource !== "events",
+        )
         .map(({ objectRef, responseStatus, requestURI }) =>
           [objectRef?.name, responseStatus?.code, ...(requestURI.includes("dryRun") ? ["dry run"] : [])].join(
             " ",

@@ -21,10 +21,12 @@ export interface SystemOptions {
   /** Work with all rights, rather than as the example's service account. */
   admin?: boolean;
   watchSeconds?: number;
+  /** Also keep policies' status. Off by default, so that its reads do not blur what a test counts. */
+  status?: boolean;
 }
 
 /** Starts podmark behind a fault proxy, and returns once it has caught up. It sweeps only when told to. */
-export async function startSystem(sandbox: TestSandbox, { admin, watchSeconds }: SystemOptions = {}) {
+export async function startSystem(sandbox: TestSandbox, { admin, watchSeconds, status }: SystemOptions = {}) {
   const sentinels = await freshNamespace(sandbox);
   await sentinels.policy("sentinel", { annotations: { seen: "yes" } });
 
@@ -42,14 +44,16 @@ export async function startSystem(sandbox: TestSandbox, { admin, watchSeconds }:
   const queue = createEmbeddedQueue(clock);
   const events: ReturnType<typeof JSON.parse>[] = [];
   const { log, lines } = recordingLog();
-  const send: typeof queue.send = (messages) => {
+  const send: typeof queue.send = (all) => {
+    const messages = all.filter(({ group }) => status || !group.endsWith(":status"));
     const sent = messages.map((message) => JSON.parse(message.body));
     events.push(...sent.filter((event) => event.data.namespace !== sentinels.name));
     return queue.send(messages);
   };
 
   const stopper = new AbortController();
-  const context = { cluster, queue: { ...queue, send }, clock, log, sweepMs: NEVER_MS, watchSeconds };
+  const home = { namespace: "podmark-system", holder: "test" };
+  const context = { home, cluster, queue: { ...queue, send }, clock, log, sweepMs: NEVER_MS, watchSeconds };
   const running = runLocally(context, stopper.signal);
   async function stop() {
     stopper.abort();

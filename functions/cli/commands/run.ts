@@ -3,7 +3,7 @@ import { HANDLER_RIGHTS, requireRights, WATCHER_RIGHTS } from "../../../shared/i
 import { runLocally } from "../../../shared/local/run.js";
 import { createEmbeddedQueue } from "../../../shared/queue/embedded.js";
 import { openView } from "../../../shared/reconcile/cluster.js";
-import { type DaemonFlags, runDaemon } from "../daemon.js";
+import { type DaemonFlags, homeOf, runDaemon } from "../daemon.js";
 import { withSession } from "../session.js";
 
 interface RunFlags extends DaemonFlags {
@@ -23,7 +23,10 @@ export default function run(flags: RunFlags): Promise<void> {
         const cluster = { ...session, name: settings.cluster.name };
         const queue = createEmbeddedQueue(clock);
         const measured = { follow: monitor?.follow, observe: monitor?.decisions() };
-        await runLocally({ cluster, queue, clock, log, ...measured, sweepMs: flags.sweepInterval }, signal);
+        await runLocally(
+          { cluster, queue, clock, log, home: homeOf(session), ...measured, sweepMs: flags.sweepInterval },
+          signal,
+        );
       },
       signal,
     ),

@@ -3,7 +3,7 @@ import { systemClock as clock } from "../../../shared/clock.js";
 import { requireRights, WATCHER_RIGHTS } from "../../../shared/install/rights.js";
 import { readInstallation } from "../../../shared/reconcile/cluster.js";
 import { createPublisher } from "../../../shared/watcher/publisher.js";
-import { type DaemonFlags, runDaemon } from "../daemon.js";
+import { type DaemonFlags, homeOf, runDaemon } from "../daemon.js";
 import { withSession } from "../session.js";
 
 interface WatchFlags extends DaemonFlags {
@@ -29,6 +29,7 @@ export default async function watch(flags: WatchFlags): Promise<void> {
           queue,
           clock,
           log,
+          home: homeOf(session),
         });
         monitor?.follow(publisher);
         await publisher.run(signal);

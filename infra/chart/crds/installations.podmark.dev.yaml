@@ -71,7 +71,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
                     - rule: size(dyn(self)) == [has(self.name), has(self.labels)].filter(x, x).size()
-                      message: unknown field; the fields here are name, labels
+                      message: unknown or empty field; the fields here are name, labels
                 protectedKeys:
                   default: []
                   description: Keys podmark must never change, besides the built-in ones. Globs.
@@ -122,12 +122,12 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
                     - rule: size(dyn(self)) == [has(self.kinds), has(self.keys), has(self.relatedFields)].filter(x, x).size()
-                      message: unknown field; the fields here are kinds, keys, relatedFields
+                      message: unknown or empty field; the fields here are kinds, keys, relatedFields
               x-kubernetes-preserve-unknown-fields: true
               x-kubernetes-validations:
                 - rule: size(dyn(self)) == [has(self.cluster), has(self.protectedKeys), has(self.bookkeepingKeys),
                     has(self.tenants)].filter(x, x).size()
-                  message: unknown field; the fields here are cluster, protectedKeys, bookkeepingKeys, tenants
+                  message: unknown or empty field; the fields here are cluster, protectedKeys, bookkeepingKeys, tenants
             status:
               description: What podmark records about this cluster.
               type: object
@@ -143,4 +143,4 @@ spec:
           x-kubernetes-validations:
             - rule: size(dyn(self)) == [has(self.apiVersion), has(self.kind), has(self.metadata), has(self.spec),
                 has(self.status)].filter(x, x).size()
-              message: unknown field; the fields here are apiVersion, kind, metadata, spec, status
+              message: unknown or empty field; the fields here are apiVersion, kind, metadata, spec, status

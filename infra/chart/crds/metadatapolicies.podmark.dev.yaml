@@ -21,12 +21,35 @@ spec:
       subresources:
         status: {}
       additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Matched
+          type: integer
+          jsonPath: .status.matched
+        - name: In-Sync
+          type: integer
+          jsonPath: .status.inSync
+        - name: Conflicts
+          type: integer
+          jsonPath: .status.conflicts
+        - name: Refused
+          type: integer
+          jsonPath: .status.refused
+        - name: Waiting
+          type: integer
+          jsonPath: .status.waiting
+        - name: Outranked
+          type: integer
+          jsonPath: .status.outranked
+          priority: 1
         - name: Priority
           type: integer
           jsonPath: .spec.priority
-        - name: Suspended
-          type: boolean
-          jsonPath: .spec.suspend
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -42,8 +65,107 @@ spec:
             metadata:
               type: object
             status:
-              description: Reserved for podmark.
+              description: How far the policy is carried out. podmark writes it.
               type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                  description: The generation that this status is about.
+                conditions:
+                  type: array
+                  description: The Ready condition.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        description: Ready.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: True once every key that the policy can set is set.
+                      reason:
+                        type: string
+                        description: One of InSync, Progressing, Refused, Blocked, KindNotServed, Suspended, PolicyInvalid.
+                      message:
+                        type: string
+                        description: The same, for people.
+                      observedGeneration:
+                        type: integer
+                        minimum: -2147483648
+                        maximum: 2147483647
+                        description: The generation that the condition is about.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When the status last changed.
+                matched:
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                  description: The objects that the policy applies to, or still has keys on. The sum of the five counts.
+                inSync:
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                  description: Objects that have every key as the policy asks.
+                conflicts:
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                  description: Objects on which someone else's value stays.
+                refused:
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                  description: Objects on which a guard or the API server refused a key.
+                waiting:
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                  description: Objects with a write still to come, or a source that is not known yet.
+                outranked:
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                  description: Objects that are in sync but for a key that another policy wins.
+                examples:
+                  type: array
+                  description: A few objects that are not in sync, and why.
+                  items:
+                    type: object
+                    required:
+                      - object
+                      - reason
+                      - message
+                    properties:
+                      object:
+                        type: string
+                        description: The object, as KIND/NAME.
+                      namespace:
+                        description: Its namespace.
+                        type: string
+                      key:
+                        description: The label or annotation.
+                        type: string
+                      reason:
+                        type: string
+                        description: What stands in the way.
+                      message:
+                        type: string
+                        description: The cause and the next step.
             kind:
               type: string
             spec:
@@ -63,6 +185,7 @@ spec:
                         type: string
                         maxLength: 317
                         pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                      nullable: true
                     selector:
                       description: Tests the object's labels, as they would be without podmark.
                       type: object
@@ -75,6 +198,7 @@ spec:
                             type: string
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             nullable: true
+                          nullable: true
                         matchExpressions:
                           description: Tests that must all hold.
                           maxItems: 50
@@ -89,6 +213,7 @@ spec:
                                 type: string
                                 maxLength: 317
                                 description: The label to test.
+                                nullable: true
                               operator:
                                 type: string
                                 enum:
@@ -97,6 +222,7 @@ spec:
                                   - Exists
                                   - DoesNotExist
                                 description: How to test it.
+                                nullable: true
                               values:
                                 description: The values for In and NotIn.
                                 maxItems: 100
@@ -104,14 +230,17 @@ spec:
                                 items:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                message: unknown field; the fields here are key, operator, values
+                                message: unknown or empty field; the fields here are key, operator, values
+                          nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
                         - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                          message: unknown field; the fields here are matchLabels, matchExpressions
+                          message: unknown or empty field; the fields here are matchLabels, matchExpressions
+                      nullable: true
                     clusterSelector:
                       description: Tests the cluster's labels, so that one file can go to every cluster.
                       type: object
@@ -124,6 +253,7 @@ spec:
                             type: string
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             nullable: true
+                          nullable: true
                         matchExpressions:
                           description: Tests that must all hold.
                           maxItems: 50
@@ -138,6 +268,7 @@ spec:
                                 type: string
                                 maxLength: 317
                                 description: The label to test.
+                                nullable: true
                               operator:
                                 type: string
                                 enum:
@@ -146,6 +277,7 @@ spec:
                                   - Exists
                                   - DoesNotExist
                                 description: How to test it.
+                                nullable: true
                               values:
                                 description: The values for In and NotIn.
                                 maxItems: 100
@@ -153,14 +285,17 @@ spec:
                                 items:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                message: unknown field; the fields here are key, operator, values
+                                message: unknown or empty field; the fields here are key, operator, values
+                          nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
                         - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                          message: unknown field; the fields here are matchLabels, matchExpressions
+                          message: unknown or empty field; the fields here are matchLabels, matchExpressions
+                      nullable: true
                     owner:
                       description: Holds when this owner is anywhere in the object's owner chain.
                       type: object
@@ -172,15 +307,18 @@ spec:
                           maxLength: 317
                           pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                           description: The owner's kind, written Kind or Kind.group.
+                          nullable: true
                         name:
                           description: The owner's name. Without it, any name.
                           type: string
                           minLength: 1
                           maxLength: 253
+                          nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
                         - rule: size(dyn(self)) == [has(self.kind), has(self.name)].filter(x, x).size()
-                          message: unknown field; the fields here are kind, name
+                          message: unknown or empty field; the fields here are kind, name
+                      nullable: true
                     exclude:
                       description: "Objects to leave out: those for which every part of any one entry holds."
                       maxItems: 32
@@ -198,6 +336,7 @@ spec:
                               type: string
                               maxLength: 317
                               pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                            nullable: true
                           selector:
                             description: Tests the object's labels, as they would be without podmark.
                             type: object
@@ -210,6 +349,7 @@ spec:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                   nullable: true
+                                nullable: true
                               matchExpressions:
                                 description: Tests that must all hold.
                                 maxItems: 50
@@ -224,6 +364,7 @@ spec:
                                       type: string
                                       maxLength: 317
                                       description: The label to test.
+                                      nullable: true
                                     operator:
                                       type: string
                                       enum:
@@ -232,6 +373,7 @@ spec:
                                         - Exists
                                         - DoesNotExist
                                       description: How to test it.
+                                      nullable: true
                                     values:
                                       description: The values for In and NotIn.
                                       maxItems: 100
@@ -239,14 +381,17 @@ spec:
                                       items:
                                         type: string
                                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                      nullable: true
                                   x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-validations:
                                     - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                      message: unknown field; the fields here are key, operator, values
+                                      message: unknown or empty field; the fields here are key, operator, values
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                                message: unknown field; the fields here are matchLabels, matchExpressions
+                                message: unknown or empty field; the fields here are matchLabels, matchExpressions
+                            nullable: true
                           clusterSelector:
                             description: Tests the cluster's labels, so that one file can go to every cluster.
                             type: object
@@ -259,6 +404,7 @@ spec:
                                   type: string
                                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                   nullable: true
+                                nullable: true
                               matchExpressions:
                                 description: Tests that must all hold.
                                 maxItems: 50
@@ -273,6 +419,7 @@ spec:
                                       type: string
                                       maxLength: 317
                                       description: The label to test.
+                                      nullable: true
                                     operator:
                                       type: string
                                       enum:
@@ -281,6 +428,7 @@ spec:
                                         - Exists
                                         - DoesNotExist
                                       description: How to test it.
+                                      nullable: true
                                     values:
                                       description: The values for In and NotIn.
                                       maxItems: 100
@@ -288,14 +436,17 @@ spec:
                                       items:
                                         type: string
                                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                      nullable: true
                                   x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-validations:
                                     - rule: size(dyn(self)) == [has(self.key), has(self.operator), has(self.values)].filter(x, x).size()
-                                      message: unknown field; the fields here are key, operator, values
+                                      message: unknown or empty field; the fields here are key, operator, values
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.matchLabels), has(self.matchExpressions)].filter(x, x).size()
-                                message: unknown field; the fields here are matchLabels, matchExpressions
+                                message: unknown or empty field; the fields here are matchLabels, matchExpressions
+                            nullable: true
                           owner:
                             description: Holds when this owner is anywhere in the object's owner chain.
                             type: object
@@ -307,25 +458,30 @@ spec:
                                 maxLength: 317
                                 pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                                 description: The owner's kind, written Kind or Kind.group.
+                                nullable: true
                               name:
                                 description: The owner's name. Without it, any name.
                                 type: string
                                 minLength: 1
                                 maxLength: 253
+                                nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.kind), has(self.name)].filter(x, x).size()
-                                message: unknown field; the fields here are kind, name
+                                message: unknown or empty field; the fields here are kind, name
+                            nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
                           - rule: size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner)].filter(x,
                               x).size()
-                            message: unknown field; the fields here are kinds, selector, clusterSelector, owner
+                            message: unknown or empty field; the fields here are kinds, selector, clusterSelector, owner
+                      nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
                     - rule: size(dyn(self)) == [has(self.kinds), has(self.selector), has(self.clusterSelector), has(self.owner),
                         has(self.exclude)].filter(x, x).size()
-                      message: unknown field; the fields here are kinds, selector, clusterSelector, owner, exclude
+                      message: unknown or empty field; the fields here are kinds, selector, clusterSelector, owner, exclude
+                  nullable: true
                 labels:
                   description: Labels with fixed values.
                   type: object
@@ -389,7 +545,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are label, annotation, field
+                                  message: unknown or empty field; the fields here are label, annotation, field
                             owner:
                               description: The target's owner chain, nearest first. A Deployment's ReplicaSet is passed over unless kind names it.
                               type: object
@@ -415,7 +571,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.kind), has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are kind, label, annotation, field
+                                  message: unknown or empty field; the fields here are kind, label, annotation, field
                             related:
                               description: The object in the target's namespace that a label of the target names.
                               type: object
@@ -449,7 +605,7 @@ spec:
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.kind), has(self.nameFromLabel), has(self.label), has(self.annotation),
                                     has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are kind, nameFromLabel, label, annotation, field
+                                  message: unknown or empty field; the fields here are kind, nameFromLabel, label, annotation, field
                             namespace:
                               description: The target's Namespace.
                               type: object
@@ -470,7 +626,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are label, annotation, field
+                                  message: unknown or empty field; the fields here are label, annotation, field
                             node:
                               description: The Pod's Node. Until the Pod is scheduled, the key waits.
                               type: object
@@ -491,7 +647,7 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are label, annotation, field
+                                  message: unknown or empty field; the fields here are label, annotation, field
                             cluster:
                               description: "The cluster's name (field: name) and labels, as the Installation gives them."
                               type: object
@@ -509,12 +665,12 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
                                 - rule: size(dyn(self)) == [has(self.label), has(self.field)].filter(x, x).size()
-                                  message: unknown field; the fields here are label, field
+                                  message: unknown or empty field; the fields here are label, field
                           x-kubernetes-preserve-unknown-fields: true
                           x-kubernetes-validations:
                             - rule: size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
                                 has(self.cluster)].filter(x, x).size()
-                              message: unknown field; the fields here are self, owner, related, namespace, node, cluster
+                              message: unknown or empty field; the fields here are self, owner, related, namespace, node, cluster
                       default:
                         description: The value when no source has one. Without it, the key is not set.
                         type: string
@@ -526,7 +682,7 @@ spec:
                     x-kubernetes-validations:
                       - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.from), has(self.default),
                           has(self.sanitize)].filter(x, x).size()
-                        message: unknown field; the fields here are label, annotation, from, default, sanitize
+                        message: unknown or empty field; the fields here are label, annotation, from, default, sanitize
                 copy:
                   description: Many keys at once, from a map on another object. Fixed and derived values beat these.
                   maxItems: 16
@@ -561,7 +717,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are field
+                                message: unknown or empty field; the fields here are field
                           owner:
                             description: The target's owner chain, nearest first. A Deployment's ReplicaSet is passed over unless kind names it.
                             type: object
@@ -579,7 +735,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.kind), has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are kind, field
+                                message: unknown or empty field; the fields here are kind, field
                           related:
                             description: The object in the target's namespace that a label of the target names.
                             type: object
@@ -604,7 +760,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.kind), has(self.nameFromLabel), has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are kind, nameFromLabel, field
+                                message: unknown or empty field; the fields here are kind, nameFromLabel, field
                           namespace:
                             description: The target's Namespace.
                             type: object
@@ -617,7 +773,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are field
+                                message: unknown or empty field; the fields here are field
                           node:
                             description: The Pod's Node. Until the Pod is scheduled, the key waits.
                             type: object
@@ -630,7 +786,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are field
+                                message: unknown or empty field; the fields here are field
                           cluster:
                             description: The cluster's labels, as the Installation gives them.
                             type: object
@@ -643,12 +799,12 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
                               - rule: size(dyn(self)) == [has(self.field)].filter(x, x).size()
-                                message: unknown field; the fields here are field
+                                message: unknown or empty field; the fields here are field
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
                           - rule: size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
                               has(self.cluster)].filter(x, x).size()
-                            message: unknown field; the fields here are self, owner, related, namespace, node, cluster
+                            message: unknown or empty field; the fields here are self, owner, related, namespace, node, cluster
                       include:
                         description: "Keys to copy; * also crosses /. Default: all. Tools' bookkeeping keys need their exact name."
                         maxItems: 100
@@ -668,7 +824,7 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-validations:
                       - rule: size(dyn(self)) == [has(self.to), has(self.from), has(self.include), has(self.exclude)].filter(x, x).size()
-                        message: unknown field; the fields here are to, from, include, exclude
+                        message: unknown or empty field; the fields here are to, from, include, exclude
                 onConflict:
                   default: Skip
                   description: "When someone else has set another value: Skip leaves it and reports a conflict; Override replaces it, and
@@ -692,9 +848,10 @@ spec:
               x-kubernetes-validations:
                 - rule: size(dyn(self)) == [has(self.target), has(self.labels), has(self.annotations), has(self.derive), has(self.copy),
                     has(self.onConflict), has(self.priority), has(self.suspend)].filter(x, x).size()
-                  message: unknown field; the fields here are target, labels, annotations, derive, copy, onConflict, priority, suspend
+                  message: unknown or empty field; the fields here are target, labels, annotations, derive, copy, onConflict, priority,
+                    suspend
           x-kubernetes-preserve-unknown-fields: true
           x-kubernetes-validations:
             - rule: size(dyn(self)) == [has(self.apiVersion), has(self.metadata), has(self.status), has(self.kind),
                 has(self.spec)].filter(x, x).size()
-              message: unknown field; the fields here are apiVersion, metadata, status, kind, spec
+              message: unknown or empty field; the fields here are apiVersion, metadata, status, kind, spec

@@ -8,10 +8,12 @@ rules:
   - apiGroups: [podmark.dev]
     resources: [metadatapolicies, clustermetadatapolicies, installations]
     verbs: [get, list]
-  # The status records which kinds podmark has written to.
   - apiGroups: [podmark.dev]
-    resources: [installations/status]
+    resources: [installations/status, metadatapolicies/status, clustermetadatapolicies/status]
     verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
   # RBAC cannot limit a patch to labels and annotations. The admission policy does.
   {{- include "podmark.rules" (list (include "podmark.targets" .) "get" "list" "patch") | trim | nindent 2 }}
   {{- include "podmark.rules" (list (include "podmark.sources" .) "get" "list") | trim | nindent 2 }}

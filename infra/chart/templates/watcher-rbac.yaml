@@ -37,3 +37,30 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "podmark.name" . }}
     namespace: {{ .Release.Namespace | quote }}
+---
+# Its one write: the sign of life that `podmark doctor` looks for.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: podmark-heartbeat
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "podmark.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [podmark-watcher]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: podmark-heartbeat
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "podmark.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: podmark-heartbeat}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "podmark.name" . }}
+    namespace: {{ .Release.Namespace | quote }}

@@ -1,0 +1,53 @@
+import { type Command, Option } from "commander";
+import { parseClusterName, parseDuration, parseListen, parseServiceAccount } from "../flags.js";
+import { implement } from "./common.js";
+
+function daemonOptions(command: Command, listen?: string): Command {
+  return command
+    .addOption(
+      new Option("--listen <host:port>", "where to serve /healthz, /readyz and /metrics")
+        .argParser(parseListen)
+        .default(listen && parseListen(listen), listen),
+    )
+    .addOption(
+      new Option("--log-level <level>", "the least severe level to log")
+        .choices(["debug", "info", "warn", "error"])
+        .default("info"),
+    )
+    .addOption(
+      new Option("--log-format <format>", "default: text on a terminal, json otherwise").choices([
+        "text",
+        "json",
+      ]),
+    );
+}
+
+export function defineDaemons(program: Command): void {
+  implement(
+    daemonOptions(program.command("run"))
+      .description("run the whole system in this process, for all namespaces")
+      .option(
+        "--service-account <namespace/name>",
+        "work on ten-minute tokens for this account",
+        parseServiceAccount,
+      )
+      .addOption(
+        new Option("--sweep-interval <duration>", "how often to look at every target")
+          .argParser(parseDuration)
+          .default(parseDuration("15m"), "15m"),
+      ),
+    ["podmark run", "podmark run --service-account podmark-system/podmark"],
+    () => import("../commands/run.js"),
+  );
+
+  implement(
+    daemonOptions(program.command("watch"), "127.0.0.1:8080")
+      .description("run the watcher alone, sending its events to SQS")
+      .requiredOption("--queue-url <url>", "the FIFO queue of the serverless stack")
+      .requiredOption("--cluster <name>", "this cluster's name in the Fleet file", parseClusterName),
+    [
+      "podmark watch --cluster prod-eu --queue-url https://sqs.eu-west-1.amazonaws.com/111122223333/podmark.fifo",
+    ],
+    () => import("../commands/watch.js"),
+  );
+}

@@ -1,0 +1,52 @@
+import type { CoreV1Event } from "@kubernetes/client-node";
+import type { Resource } from "../object/kind.js";
+import { FIELD_MANAGER, type KubeObject } from "../object/object.js";
+import { digest } from "../plan/digest.js";
+import type { Connection } from "./api.js";
+import { failureOf } from "./errors.js";
+import { resourcePath } from "./objects.js";
+
+export const EVENT: Resource = {
+  kind: "Event",
+  group: "",
+  version: "v1",
+  plural: "events",
+  namespaced: true,
+};
+
+const WINDOW_MS = 10 * 60_000;
+
+export interface Announcement {
+  readonly object: KubeObject;
+  readonly reason: string;
+  readonly message: string;
+}
+
+/**
+ * Records a Warning that `kubectl describe` shows: at most one for an object and a reason in ten
+ * minutes. Handlers remember nothing, so the limit is in the name, which the server takes only once.
+ */
+export async function announce(
+  connection: Connection,
+  { object, reason, message }: Announcement,
+  now: number,
+  signal?: AbortSignal,
+): Promise<void> {
+  const { apiVersion, kind, metadata } = object;
+  const { name, namespace, uid } = metadata;
+  const event: CoreV1Event = {
+    metadata: { name: `podmark.${digest(`${uid}/${reason}/${Math.floor(now / WINDOW_MS)}`)}` },
+    involvedObject: { apiVersion, kind, namespace, name, uid },
+    type: "Warning",
+    reason,
+    message: message.slice(0, 1000),
+    source: { component: FIELD_MANAGER },
+    firstTimestamp: new Date(now),
+    lastTimestamp: new Date(now),
+    count: 1,
+  };
+  const path = resourcePath(EVENT, { namespace: namespace ?? "default" });
+  await connection.request({ method: "POST", path, body: event, signal }).catch((error: unknown) => {
+    if (failureOf(error) !== "Conflict") throw error;
+  });
+}
