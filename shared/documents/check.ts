@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { formatFieldPath } from "../policy/field-path.js";
+import { homesOf } from "./homes.js";
 import { inFileOrder, type Problem, type Problems } from "./problem.js";
 import type { Path, SavedDocument } from "./read.js";
 import { suggest } from "./suggest.js";
@@ -84,6 +85,11 @@ export function checkDocument<T>(
     const path = [...around, key];
     const meant = suggest(key, known);
     if (meant) return { path, message: `unknown field; did you mean "${meant}"?`, meant: [...around, meant] };
+    const homes = homesOf(key, schema, around.slice(part.path.length)).map((home) => [...part.path, ...home]);
+    if (homes.length > 0) {
+      const places = homes.map(formatFieldPath).join(" or ");
+      return { path, message: `unknown field here; did you mean ${places}?`, meant: homes[0] };
+    }
     return { path, message: `unknown field; ${known.length > 0 ? `use ${known.join(", ")}` : "remove it"}` };
   }
 

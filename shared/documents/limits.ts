@@ -9,5 +9,8 @@ export const LIMITS = {
   values: 250_000,
 } as const;
 
+/** For all the files of one command. */
+export const TOTAL_LIMITS = { files: 10_000, bytes: 64 * 1024 * 1024 } as const;
+
 export const TOO_LARGE = `the file is larger than ${LIMITS.bytes / 1024 / 1024} MiB; make it smaller`;
 export const TOO_DEEP = `nested more than ${LIMITS.depth} levels deep; flatten it`;

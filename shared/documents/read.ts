@@ -1,5 +1,6 @@
 // The one place that reads the YAML and JSON files that people save. It does no I/O.
 import { Composer, type CST, Lexer, LineCounter, Parser, type YAMLError } from "yaml";
+import { type Misreading, misreadings } from "./kubectl.js";
 import { LIMITS, TOO_DEEP } from "./limits.js";
 import { inFileOrder, type Position, type Problem, type Problems } from "./problem.js";
 import { decodeText } from "./text.js";
@@ -15,6 +16,8 @@ export interface SavedDocument {
   locate(path: Path): Position;
   /** The text of a scalar before YAML gave it a type: `0420` where the value is 420. */
   written(path: Path): string | undefined;
+  /** What kubectl would read differently, at or below a field. */
+  misread(path: Path): Misreading[];
 }
 
 const REFUSED = new Error("the file is past a limit");
@@ -69,16 +72,21 @@ function savedDocument(file: string, root: Tree, positionAt: (offset: number) =>
       const { tree, exact } = nearest(path);
       return exact ? tree.written : undefined;
     },
+    misread(path: Path): Misreading[] {
+      const { tree, exact } = nearest(path);
+      return exact ? misreadings(tree, path) : [];
+    },
   };
 }
 
-/** Every document of a file but the empty ones. `file` is only a name for messages. */
-export function readDocuments(
-  file: string,
-  bytes: Uint8Array,
-): { readonly documents: readonly SavedDocument[] } | Problems {
+export interface Documents {
+  readonly documents: readonly SavedDocument[];
+}
+
+/** The documents that can be read, and the problems of the others. */
+function readSoundDocuments(file: string, bytes: Uint8Array): Documents & Problems {
   const decoded = decodeText(file, bytes);
-  if ("problems" in decoded) return decoded;
+  if ("problems" in decoded) return { documents: [], ...decoded };
   const lines = new LineCounter();
   const documents: SavedDocument[] = [];
   const problems: Problem[] = [];
@@ -107,12 +115,31 @@ export function readDocuments(
       if (error !== undefined) {
         reading.report(error.pos[0], syntaxMessage(error, decoded.text));
       } else if (contents !== null) {
+        const known = problems.length;
         const tree = buildTree(contents, reading);
-        if (tree.value !== null) documents.push(savedDocument(file, tree, positionAt));
+        if (tree.value !== null && problems.length === known)
+          documents.push(savedDocument(file, tree, positionAt));
       }
     }
   } catch (error) {
     if (error !== REFUSED) throw error;
   }
-  return problems.length > 0 ? { problems: inFileOrder(problems) } : { documents };
+  return { documents, problems: inFileOrder(problems) };
+}
+
+/** Every document of a file but the empty ones. `file` is only a name for messages. */
+export function readDocuments(file: string, bytes: Uint8Array): Documents | Problems {
+  const { documents, problems } = readSoundDocuments(file, bytes);
+  return problems.length > 0 ? { problems } : { documents };
+}
+
+export interface SavedFile {
+  readonly file: string;
+  readonly bytes: Uint8Array;
+}
+
+/** Goes on past a broken document, so that the rest can be checked in the same run. */
+export function readAll(files: readonly SavedFile[]): Documents & Problems {
+  const read = files.map(({ file, bytes }) => readSoundDocuments(file, bytes));
+  return { documents: read.flatMap((one) => one.documents), problems: read.flatMap((one) => one.problems) };
 }

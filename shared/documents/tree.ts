@@ -10,6 +10,9 @@ export interface Tree {
   readonly keyOffset?: number;
   /** A scalar's text, before YAML gave it a type. */
   readonly written?: string;
+  /** Whether a scalar, and its key in a map, have neither quotes nor a tag. */
+  readonly bare?: boolean;
+  readonly bareKey?: boolean;
   readonly children?: ReadonlyMap<PropertyKey, Tree>;
   /** Both with aliases expanded. */
   readonly size: number;
@@ -77,7 +80,7 @@ export function buildTree(root: ParsedNode, reading: Reading): Tree {
     const merged: [PropertyKey, Tree][][] = [];
     for (const pair of node.items) {
       const keyOffset = pair.key.range[0];
-      const key = build(pair.key).written;
+      const { written: key, bare: bareKey } = build(pair.key);
       const child = pair.value === null ? empty(keyOffset) : build(pair.value);
       const first = key === undefined ? undefined : children.get(key)?.keyOffset;
       if (key === undefined) {
@@ -88,7 +91,7 @@ export function buildTree(root: ParsedNode, reading: Reading): Tree {
         const line = reading.lineAt(first);
         reading.report(keyOffset, `the key ${JSON.stringify(key)} is already on line ${line}; keep only one`);
       } else {
-        children.set(key, { ...child, keyOffset });
+        children.set(key, { ...child, keyOffset, bareKey });
       }
     }
     for (const [key, child] of merged.flat()) if (!children.has(key)) children.set(key, child);
@@ -96,8 +99,8 @@ export function buildTree(root: ParsedNode, reading: Reading): Tree {
     return collection(node.range[0], value, children);
   }
 
-  function scalar({ value, source, range: [offset] }: Scalar.Parsed): Tree {
-    return { value, offset, written: source, size: 1, depth: 0 };
+  function scalar({ value, source, type, tag, range: [offset] }: Scalar.Parsed): Tree {
+    return { value, offset, written: source, bare: type === "PLAIN" && tag === undefined, size: 1, depth: 0 };
   }
 
   function convert(node: Exclude<ParsedNode, Alias.Parsed>): Tree {

@@ -1,0 +1,118 @@
+// Reads what `-f` names.
+import { createReadStream, type Stats } from "node:fs";
+import { readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { LIMITS, TOO_LARGE, TOTAL_LIMITS } from "../../shared/documents/limits.js";
+import { entriesOf } from "../../shared/documents/manifests.js";
+import { formatProblem, type Problem } from "../../shared/documents/problem.js";
+import { readAll, type SavedDocument, type SavedFile } from "../../shared/documents/read.js";
+import { messageOf, UserError } from "../../shared/errors.js";
+import { compareText, type KubeObject } from "../../shared/object/object.js";
+import { checkPolicies } from "../../shared/validate/policies.js";
+import { plural } from "./output.js";
+
+const STDIN = "<stdin>";
+const EXTENSION = /\.(ya?ml|json)$/i;
+
+const CAUSES: Readonly<Record<string, string>> = {
+  ENOENT: "no such file or folder; check the path",
+  ENOTDIR: "no such file or folder; check the path",
+  EACCES: "permission denied; make it readable",
+};
+
+function listing(lines: readonly string[]): UserError {
+  const heading = lines.length > 1 ? [`the input has ${plural(lines.length, "problem")} to fix:`] : [];
+  return new UserError([...heading, ...lines].join("\n  "));
+}
+
+/** Throws a `UserError` that lists the problems, if there are any. */
+export function refuseProblems(problems: readonly Problem[]): void {
+  if (problems.length > 0) throw listing(problems.map(formatProblem));
+}
+
+export function nameInput(paths: readonly string[]): string {
+  return paths.map((path) => (path === "-" ? STDIN : path)).join(", ");
+}
+
+/** A pipe has no size to check first, so it is dropped as soon as it has given too much. */
+async function drain(stream: AsyncIterable<Buffer>): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > LIMITS.bytes) throw new Error(TOO_LARGE);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** The bytes of files, of the manifests in folders, and of `-`. A file that is named twice is read once. */
+export async function loadFiles(paths: readonly string[]): Promise<SavedFile[]> {
+  const files: SavedFile[] = [];
+  const failures: string[] = [];
+  const seen = new Set<string>();
+  let total = 0;
+
+  function keep(file: string, bytes: Buffer): void {
+    total += bytes.length;
+    if (files.push({ file, bytes }) <= TOTAL_LIMITS.files && total <= TOTAL_LIMITS.bytes) return;
+    const limit = `${plural(TOTAL_LIMITS.files, "file")} or ${TOTAL_LIMITS.bytes / 1024 / 1024} MiB`;
+    throw new UserError(`${nameInput(paths)}: more than ${limit} in all; name fewer files`);
+  }
+
+  async function attempt(name: string, work: () => Promise<void>): Promise<void> {
+    await work().catch((error: NodeJS.ErrnoException) => {
+      if (error instanceof UserError) throw error;
+      failures.push(`${name}: ${CAUSES[error.code ?? ""] ?? messageOf(error)}`);
+    });
+  }
+
+  async function visitChild(folder: string, name: string): Promise<void> {
+    const path = join(folder, name);
+    const wanted = EXTENSION.test(name);
+    // A broken link matters only if it looks like a manifest.
+    const stats = await (wanted ? stat(path) : stat(path).catch(() => undefined));
+    if (stats?.isDirectory() ? !name.startsWith(".") : wanted && stats?.isFile()) await visit(path, stats);
+  }
+
+  async function visit(path: string, known?: Stats): Promise<void> {
+    const stats = known ?? (await stat(path));
+    // By identity, which also ends a loop of links. Some file systems give every file the number 0.
+    const identity = stats.ino === 0 ? path : `${stats.dev}:${stats.ino}`;
+    if (seen.has(identity)) return;
+    seen.add(identity);
+    if (stats.isDirectory()) {
+      for (const name of (await readdir(path)).sort(compareText)) {
+        await attempt(join(path, name), () => visitChild(path, name));
+      }
+    } else if (stats.size > LIMITS.bytes) throw new Error(TOO_LARGE);
+    else keep(path, await drain(createReadStream(path)));
+  }
+
+  for (const path of new Set(paths)) {
+    if (path === "-") await attempt(STDIN, async () => keep(STDIN, await drain(process.stdin)));
+    else if (/^https?:\/\//.test(path)) failures.push(`${path}: a URL is not read; pipe it to -f -`);
+    else await attempt(path, () => visit(path));
+  }
+  if (failures.length > 0) throw listing(failures);
+  return files;
+}
+
+/** Every document in the files. Throws a `UserError` that lists every problem. */
+export async function readFiles(paths: readonly string[]): Promise<SavedDocument[]> {
+  const { documents, problems } = readAll(await loadFiles(paths));
+  refuseProblems(problems);
+  return [...documents];
+}
+
+/** The policies in the files, checked, as the API server would store them. Other kinds are passed over. */
+export async function readPolicies(paths: readonly string[], namespace: string): Promise<KubeObject[]> {
+  const read = readAll(await loadFiles(paths));
+  const found = entriesOf(read.documents);
+  const { policies, problems } = checkPolicies(found.entries, namespace);
+  refuseProblems([...read.problems, ...found.problems, ...problems]);
+  if (policies.length > 0) return policies.map(({ object }) => object);
+  throw new UserError(
+    `${nameInput(paths)}: no policy found; name files that hold a MetadataPolicy or a ClusterMetadataPolicy`,
+  );
+}
