@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { defineDaemons } from "./definitions/daemons.js";
+import { defineHealth } from "./definitions/health.js";
 import { defineSetup } from "./definitions/setup.js";
 
 export function createProgram(): Command {
@@ -16,5 +17,6 @@ export function createProgram(): Command {
 
   defineSetup(program);
   defineDaemons(program);
+  defineHealth(program);
   return program;
 }

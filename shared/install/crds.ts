@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Clock } from "../clock.js";
 import { UserError } from "../errors.js";
 import type { Connection } from "../kube/api.js";
@@ -63,4 +64,21 @@ export async function deleteDefinitions(connection: Connection, clock: Clock): P
     await waitFor(connection, clock, metadata.name, "deleted");
   }
   return deleted;
+}
+
+/** The names of those that the cluster lacks, and of those that differ from this version's. */
+export async function inspectDefinitions(
+  connection: Connection,
+): Promise<{ missing: string[]; different: string[] }> {
+  const missing: string[] = [];
+  const different: string[] = [];
+  const versions = (crd: KubeObject): unknown =>
+    JSON.parse(JSON.stringify(readPath(crd, ["spec", "versions"])));
+  for (const definition of customResourceDefinitions()) {
+    const { name } = definition.metadata;
+    const stored = await getObject(connection, { resource: CRD }, name);
+    if (stored === undefined || !isEstablished(stored)) missing.push(name);
+    else if (!isDeepStrictEqual(versions(stored), versions(definition))) different.push(name);
+  }
+  return { missing, different };
 }

@@ -1,4 +1,4 @@
-import type { V1SelfSubjectAccessReview } from "@kubernetes/client-node";
+import type { V1SubjectAccessReviewSpec } from "@kubernetes/client-node";
 import { UserError } from "../errors.js";
 import type { Connection } from "../kube/api.js";
 import { NAMESPACE, POD, type Resource } from "../object/kind.js";
@@ -33,22 +33,35 @@ export function formatRight({ verb, resource: { plural, group }, subresource }: 
   return `${verb} ${plural}${group && `.${group}`}${subresource === undefined ? "" : `/${subresource}`}`;
 }
 
-async function isAllowed(connection: Connection, { resource, verb, subresource }: Right): Promise<boolean> {
-  const review: V1SelfSubjectAccessReview = {
-    spec: { resourceAttributes: { group: resource.group, resource: resource.plural, subresource, verb } },
+/** Someone other than the caller. */
+export type Identity = Pick<V1SubjectAccessReviewSpec, "user" | "groups">;
+
+async function isAllowed(
+  connection: Connection,
+  { resource, verb, subresource }: Right,
+  identity?: Identity,
+): Promise<boolean> {
+  const spec: V1SubjectAccessReviewSpec = {
+    ...(identity && { ...identity, groups: [...(identity.groups ?? []), "system:authenticated"] }),
+    resourceAttributes: { group: resource.group, resource: resource.plural, subresource, verb },
   };
-  const { body } = await connection.request({
-    method: "POST",
-    path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-    body: review,
-  });
+  const path = `/apis/authorization.k8s.io/v1/${identity ? "" : "self"}subjectaccessreviews`;
+  const { body } = await connection.request({ method: "POST", path, body: { spec } });
   return readPath(body, ["status", "allowed"]) === true;
+}
+
+export async function missingRights(
+  connection: Connection,
+  rights: readonly Right[],
+  identity?: Identity,
+): Promise<Right[]> {
+  const allowed = await Promise.all(rights.map((right) => isAllowed(connection, right, identity)));
+  return rights.filter((_, index) => !allowed[index]);
 }
 
 /** Fails with all the missing rights at once, rather than with one 403 after another. */
 export async function requireRights(connection: Connection, rights: readonly Right[]): Promise<void> {
-  const allowed = await Promise.all(rights.map((right) => isAllowed(connection, right)));
-  const missing = rights.filter((_, index) => !allowed[index]).map(formatRight);
+  const missing = (await missingRights(connection, rights)).map(formatRight);
   if (missing.length === 0) return;
   throw new UserError(
     `these credentials lack rights that podmark needs in all namespaces of ${connection.server}: ` +

@@ -12,7 +12,7 @@ import { type KubeObject, kindOf, type StringMap } from "../object/object.js";
 import { controllerSelector, formatSelector, type Requirement, selects } from "../object/selector.js";
 import { type Step, withhold } from "./decide.js";
 import { nameOf, ownerQuery, readableOwner, unknown } from "./surroundings.js";
-import type { Obstacle, Sources } from "./types.js";
+import type { Obstacle, Query, Sources } from "./types.js";
 
 /** The kinds that are held by label, and the stock controllers that adopt a bare one. */
 const ADOPTERS: ReadonlyMap<string, readonly Resource[]> = new Map([
@@ -28,17 +28,24 @@ interface Fence {
   readonly owns: boolean;
 }
 
-function fencesOf(target: KubeObject, adopters: readonly Resource[], sources: Sources): Fence[] | Obstacle {
+/** What must be read before a label of this object may change. */
+export function guardQueries(target: KubeObject): Query[] {
+  const adopters = ADOPTERS.get(formatKind(kindOf(target)));
+  if (adopters === undefined) return [];
   const owner = readableOwner(target);
   const bare = !target.metadata.ownerReferences?.some((reference) => reference.controller);
   const { namespace } = target.metadata;
-  const queries = [
+  return [
     ...(owner ? [ownerQuery(owner, target)] : []),
-    ...(bare ? adopters.map((kind) => ({ kind: formatKind(kind), namespace, name: undefined })) : []),
+    ...(bare ? adopters.map((kind) => ({ kind: formatKind(kind), namespace })) : []),
   ];
+}
+
+function fencesOf(target: KubeObject, sources: Sources): Fence[] | Obstacle {
+  const owner = readableOwner(target);
   const fences: Fence[] = [];
   let obstacle: Obstacle | undefined;
-  for (const query of queries) {
+  for (const query of guardQueries(target)) {
     const reading = sources.read(query);
     if ("error" in reading) {
       const subject = query.name === undefined ? `each ${query.kind}` : `${query.kind}/${query.name}`;
@@ -88,11 +95,10 @@ export function guardSelectors(
   target: KubeObject,
   sources: Sources,
 ): readonly Step[] {
-  const adopters = ADOPTERS.get(formatKind(kindOf(target)));
   let pending = steps.filter(({ plan }) => plan.map === "labels" && plan.action !== "None");
-  if (adopters === undefined || pending.length === 0) return steps;
+  if (pending.length === 0) return steps;
 
-  const fences = fencesOf(target, adopters, sources);
+  const fences = fencesOf(target, sources);
   if ("reason" in fences)
     return steps.map((step) => (pending.includes(step) ? withhold(step, fences) : step));
 

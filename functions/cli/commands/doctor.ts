@@ -1,0 +1,19 @@
+import { systemClock as clock } from "../../../shared/clock.js";
+import { diagnose } from "../../../shared/doctor/doctor.js";
+import { type OutputFlags, plural, show, startProgress } from "../output.js";
+import { type ClusterFlags, withSession } from "../session.js";
+import { viewDoctor } from "../views/doctor.js";
+
+// Here the service account is who is examined, not who asks.
+export default function doctor({
+  serviceAccount: account,
+  ...flags
+}: ClusterFlags & OutputFlags): Promise<void> {
+  return withSession(flags, async (session) => {
+    const progress = startProgress();
+    const onProgress = (objects: number): void => progress.update(`Looked at ${plural(objects, "object")}`);
+    const checks = await diagnose(session, { clock, account, onProgress }).finally(progress.done);
+    show(flags, "DoctorReport", { checks }, () => viewDoctor(checks));
+    if (checks.some(({ result }) => result === "Failed")) process.exitCode = 1;
+  });
+}

@@ -1,0 +1,17 @@
+import { systemClock as clock } from "../../../shared/clock.js";
+import { needsAttention, summarize } from "../../../shared/status/summary.js";
+import { type OutputFlags, show } from "../output.js";
+import { type ClusterFlags, withSession } from "../session.js";
+import { viewStatus } from "../views/status.js";
+
+interface StatusFlags extends ClusterFlags, OutputFlags {
+  readonly namespace?: string;
+}
+
+export default function status(flags: StatusFlags): Promise<void> {
+  return withSession(flags, async (session) => {
+    const summary = await summarize(session, flags.namespace, clock);
+    show(flags, "StatusReport", summary, () => viewStatus(summary, clock.now()));
+    if (needsAttention(summary)) process.exitCode = 1;
+  });
+}

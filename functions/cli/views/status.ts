@@ -1,0 +1,67 @@
+import type { ClusterSummary, PolicySummary } from "../../../shared/status/summary.js";
+import { type Line, paint, type Span, table } from "../output.js";
+
+export function describeAge(time: string, now: number): string {
+  const seconds = Math.max(0, Math.round((now - Date.parse(time)) / 1000));
+  if (seconds < 120) return `${seconds}s`;
+  if (seconds < 7200) return `${Math.round(seconds / 60)}m`;
+  return seconds < 172_800 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86_400)}d`;
+}
+
+export function describeWatcher(watcher: ClusterSummary["watcher"], now: number): Span {
+  if (watcher === "Unknown") return "unknown, since you may not list Leases";
+  if (watcher === "None") return paint("red", "never seen");
+  const seen = `seen ${describeAge(watcher.renewedAt, now)} ago`;
+  if (!watcher.alive) return paint("red", `down, last ${seen}`);
+  return watcher.problem === undefined
+    ? paint("green", seen)
+    : paint("yellow", `${seen}, but ${watcher.problem}`);
+}
+
+function idOf({ namespace, name }: PolicySummary): string {
+  return namespace === undefined ? name : `${namespace}/${name}`;
+}
+
+function row(policy: PolicySummary): Span[] {
+  const { ready, reason, counts } = policy;
+  const cells = (["matched", "inSync", "conflicts", "refused", "waiting", "outranked"] as const).map((name) =>
+    String(counts?.[name] ?? "-"),
+  );
+  return [idOf(policy), paint(ready ? "green" : "yellow", ready ? "True" : "False"), reason, ...cells];
+}
+
+function details(policy: PolicySummary): Line[] {
+  if (policy.ready && policy.examples.length === 0) return [];
+  return [
+    "",
+    [paint("bold", idOf(policy)), `: ${policy.message}`],
+    ...policy.examples.map(({ object, namespace, key, reason, message }): Line => {
+      const where = namespace === undefined || policy.namespace !== undefined ? "" : ` in ${namespace}`;
+      return [
+        "  ",
+        paint("yellow", reason),
+        ` ${object}${where}: ${key === undefined ? "" : `${key}: `}${message}`,
+      ];
+    }),
+  ];
+}
+
+export function viewStatus({ cluster, watcher, policies }: ClusterSummary, now: number): Line[] {
+  const header = [
+    "POLICY",
+    "READY",
+    "REASON",
+    "MATCHED",
+    "IN-SYNC",
+    "CONFLICTS",
+    "REFUSED",
+    "WAITING",
+    "OUTRANKED",
+  ];
+  return [
+    [`Cluster ${cluster.name}. Watcher: `, describeWatcher(watcher, now), "."],
+    "",
+    ...(policies.length === 0 ? ["No policies."] : table([header, ...policies.map(row)])),
+    ...policies.flatMap(details),
+  ];
+}

@@ -1,0 +1,84 @@
+import type { Clock } from "../clock.js";
+import { failureOf } from "../kube/errors.js";
+import type { KubeObject } from "../object/object.js";
+import { type PolicyStatus, readyCondition, statusOf } from "../policy/status-schema.js";
+import { type Cluster, openWholeView } from "../reconcile/cluster.js";
+import { type Heartbeat, readHeartbeat } from "../watcher/heartbeat.js";
+
+export type Counts = Pick<
+  PolicyStatus,
+  "matched" | "inSync" | "conflicts" | "refused" | "waiting" | "outranked"
+>;
+
+export interface PolicySummary {
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name: string;
+  readonly generation: number;
+  /** At this generation. */
+  readonly ready: boolean;
+  /** The Ready condition's, or `Pending` while podmark has not reported on this generation. */
+  readonly reason: string;
+  readonly message: string;
+  /** Absent while it is pending. */
+  readonly counts?: Counts;
+  readonly examples: PolicyStatus["examples"];
+}
+
+export interface ClusterSummary {
+  readonly cluster: { readonly name: string; readonly labels: Readonly<Record<string, string>> };
+  /** `Unknown`: these credentials may not list Leases. */
+  readonly watcher: Heartbeat | "None" | "Unknown";
+  readonly policies: readonly PolicySummary[];
+}
+
+export function summarizePolicy(manifest: KubeObject): PolicySummary {
+  const { namespace, name, generation = 0 } = manifest.metadata;
+  const identity = { kind: manifest.kind, namespace, name, generation };
+  const status = statusOf(manifest);
+  const ready = readyCondition(status);
+  if (status?.observedGeneration !== generation || ready === undefined) {
+    const message = "podmark has not reported on this version yet; if that lasts, run `podmark doctor`";
+    return { ...identity, ready: false, reason: "Pending", message, examples: [] };
+  }
+  const { observedGeneration, conditions, examples, ...counts } = status;
+  return {
+    ...identity,
+    ready: ready.status === "True",
+    reason: ready.reason,
+    message: ready.message,
+    counts,
+    examples,
+  };
+}
+
+/** What the handlers last reported. It reads no target, so it is quick on any cluster. */
+export async function summarize(
+  cluster: Omit<Cluster, "name">,
+  namespace: string | undefined,
+  clock: Clock,
+  signal?: AbortSignal,
+): Promise<ClusterSummary> {
+  const { installation, manifests } = await openWholeView(cluster, namespace, signal);
+  const watcher = await readHeartbeat(cluster.connection, clock, signal).catch((error: unknown) => {
+    if (failureOf(error) === "Forbidden") return "Unknown" as const;
+    throw error;
+  });
+  return {
+    cluster: installation.settings.cluster,
+    watcher: watcher ?? "None",
+    policies: manifests.map(summarizePolicy),
+  };
+}
+
+/** A suspended policy is as its author wants it. */
+export function needsAttention({ watcher, policies }: ClusterSummary): boolean {
+  const down =
+    watcher === "None" || (watcher !== "Unknown" && (!watcher.alive || watcher.problem !== undefined));
+  return (
+    down ||
+    policies.some(
+      ({ ready, reason, counts }) => reason !== "Suspended" && (!ready || (counts?.conflicts ?? 0) > 0),
+    )
+  );
+}
