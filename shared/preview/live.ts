@@ -1,0 +1,154 @@
+// The preview of a cluster. It only ever reads.
+
+import pLimit from "p-limit";
+import { messageOf } from "../errors.js";
+import type { Collection, Connection } from "../kube/api.js";
+import { failureOf } from "../kube/errors.js";
+import { listAll, listPage } from "../kube/objects.js";
+import { formatKind, POD } from "../object/kind.js";
+import type { KubeObject } from "../object/object.js";
+import { selects } from "../object/selector.js";
+import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../policy/schema.js";
+import { type Cluster, findInstallation, withPolicies } from "../reconcile/cluster.js";
+import { isPassing } from "../reconcile/faults.js";
+import { CONCURRENCY } from "../reconcile/pass.js";
+import { createReader } from "../reconcile/reader.js";
+import { type Surveyed, survey } from "../reconcile/survey.js";
+import { previewObject } from "./object.js";
+import {
+  defaultInstallation,
+  finish,
+  gather,
+  namespacesOf,
+  overlay,
+  type PreviewRequest,
+  startGathering,
+} from "./preview.js";
+import { indexSelectors, SELECTING_KINDS, type Selectors } from "./selectors.js";
+import type { Preview } from "./types.js";
+
+export interface ClusterPreviewRequest extends PreviewRequest {
+  /** Where to look instead, if no scope was asked for and the user may not list cluster-wide. */
+  readonly fallbackNamespace?: string;
+  /** The cluster's name, if podmark is not installed there. */
+  readonly clusterName?: string;
+  readonly signal?: AbortSignal;
+  onProgress?(planned: number): void;
+}
+
+/** `undefined` stands for everywhere. */
+type Places = readonly (string | undefined)[];
+
+async function mayListEverywhere(connection: Connection, signal?: AbortSignal): Promise<boolean> {
+  const answers = [POD, METADATA_POLICY].map((resource) =>
+    listPage(connection, { resource, metadataOnly: true }, { limit: 1, signal }).then(
+      () => true,
+      // Any other failure comes again with the real list, and is told there.
+      (error: unknown) => failureOf(error) !== "Forbidden",
+    ),
+  );
+  return (await Promise.all(answers)).every(Boolean);
+}
+
+async function storedPolicies(
+  connection: Connection,
+  places: Places,
+  signal?: AbortSignal,
+): Promise<KubeObject[]> {
+  const collections: Collection[] = [
+    { resource: CLUSTER_METADATA_POLICY },
+    ...places.map((namespace) => ({ resource: METADATA_POLICY, namespace })),
+  ];
+  const lists = collections.map((collection) =>
+    listAll(connection, collection, signal).catch((error: unknown): KubeObject[] => {
+      // The CRD is not installed yet.
+      if (failureOf(error) === "NotFound") return [];
+      throw error;
+    }),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+async function readSelectors(
+  connection: Connection,
+  namespace: string | undefined,
+  signal?: AbortSignal,
+): Promise<Selectors> {
+  const unknown: string[] = [];
+  async function list(collection: Collection): Promise<KubeObject[]> {
+    try {
+      return await listAll(connection, collection, signal);
+    } catch (error) {
+      if (isPassing(error)) throw error;
+      const where = collection.namespace === undefined ? "across namespaces" : `in ${collection.namespace}`;
+      const cause = failureOf(error) === "Forbidden" ? "you may not list them" : messageOf(error);
+      unknown.push(`the effect on ${collection.resource.plural} ${where} is unknown: ${cause}`);
+      return collection.namespace === namespace ? [] : list({ ...collection, namespace });
+    }
+  }
+  const lists = SELECTING_KINDS.map((resource) =>
+    // A NetworkPolicy in any namespace can name these Pods as peers.
+    list({ resource, namespace: resource.kind === "NetworkPolicy" ? undefined : namespace }),
+  );
+  return indexSelectors((await Promise.all(lists)).flat(), unknown.sort());
+}
+
+/** What `run` would do. It reads a page at a time, and keeps only the objects that it will report. */
+export async function previewCluster(
+  { connection, discovery }: Pick<Cluster, "connection" | "discovery">,
+  request: ClusterPreviewRequest = {},
+): Promise<Preview> {
+  const { signal, fallbackNamespace, selector = [] } = request;
+  const gathered = startGathering();
+  let namespaces = namespacesOf(request);
+  const mayFallBack = namespaces === undefined && !request.allNamespaces && fallbackNamespace !== undefined;
+  if (mayFallBack && !(await mayListEverywhere(connection, signal))) {
+    namespaces = [fallbackNamespace];
+    gathered.warnings.push(
+      `you may not list Pods and policies in all namespaces, so only ${fallbackNamespace} is shown; choose another with -n`,
+    );
+  }
+  const places = namespaces ?? [undefined];
+  const [found, stored] = await Promise.all([
+    findInstallation(connection, signal),
+    storedPolicies(connection, places, signal),
+  ]);
+  const installation = found ?? defaultInstallation(request.clusterName);
+  if (found === undefined) {
+    gathered.warnings.push(
+      "podmark is not installed in this cluster, so this assumes default settings and no cluster labels",
+    );
+  }
+  const view = await withPolicies(
+    { connection, catalog: discovery.catalog(signal), installation, signal },
+    overlay(stored, request.policies),
+  );
+  const reader = createReader(view);
+  const limit = pLimit(CONCURRENCY);
+
+  for (const namespace of places) {
+    let selectors: Promise<Selectors> | undefined;
+    const add = async ({ object, plan }: Surveyed): Promise<void> => {
+      if (object.kind === POD.kind && plan.patch?.labels) {
+        selectors ??= readSelectors(connection, namespace, signal);
+      }
+      const known = (await selectors) ?? indexSelectors([]);
+      const { result } = await reader.withSources((sources) => previewObject(object, plan, sources, known));
+      gather(gathered, plan.matched, result);
+    };
+    // Whole objects, since a Pod's spec tells which keys its containers read.
+    for await (const page of survey(view, { namespace, reader, whole: true })) {
+      if ("gap" in page) {
+        const { reason, kind, detail } = page.gap;
+        if (!gathered.findings.some((finding) => finding.detail === detail)) {
+          gathered.findings.push({ reason, kind: formatKind(kind), detail });
+        }
+        continue;
+      }
+      const chosen = page.items.filter(({ object }) => selects(selector, object.metadata.labels));
+      await limit.map(chosen, add);
+      request.onProgress?.(gathered.planned);
+    }
+  }
+  return finish({ request, installation, policies: view.policies, namespaces }, gathered);
+}

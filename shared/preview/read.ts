@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { checkDocument } from "../documents/check.js";
+import { manifestsOf } from "../documents/manifests.js";
+import type { Problems } from "../documents/problem.js";
+import type { SavedDocument } from "../documents/read.js";
+import { type KubeObject, kindOf, MAP_NAMES } from "../object/object.js";
+import { readPath } from "../policy/field-path.js";
+import { isCustom } from "./reach.js";
+import { hasTemplate } from "./stand-ins.js";
+
+const strings = z.record(z.string(), z.string()).nullish();
+
+const TEMPLATE_MAPS = [["template"], ["jobTemplate"], ["jobTemplate", "spec", "template"]].flatMap((path) =>
+  MAP_NAMES.map((map) => ["spec", ...path, "metadata", map]),
+);
+
+/** The maps in a spec that a preview reads. An unquoted `true` in one would be misread without a word. */
+function mapsOf(object: KubeObject): string[][] {
+  const templates = hasTemplate(object) ? TEMPLATE_MAPS : [];
+  if (isCustom(kindOf(object))) return templates;
+  if (object.kind === "Service") return [["spec", "selector"]];
+  return [...templates, ["spec", "selector", "matchLabels"], ["spec", "podSelector", "matchLabels"]];
+}
+
+/** The objects in saved documents, checked as far as `previewSaved` relies on them. */
+export function savedObjects(documents: readonly SavedDocument[]): { objects: KubeObject[] } & Problems {
+  const { manifests, problems } = manifestsOf(documents);
+  const inSpecs = manifests.flatMap(({ object, document, path }) =>
+    mapsOf(object).flatMap((field) => {
+      const part = { path: [...path, ...field], value: readPath(object, field) };
+      const checked = checkDocument(document, strings, part);
+      return "problems" in checked ? checked.problems : [];
+    }),
+  );
+  return { objects: manifests.map(({ object }) => object), problems: [...problems, ...inSpecs] };
+}
