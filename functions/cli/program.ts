@@ -2,6 +2,7 @@ import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { defineDaemons } from "./definitions/daemons.js";
 import { defineHealth } from "./definitions/health.js";
+import { definePlan } from "./definitions/plan.js";
 import { defineSetup } from "./definitions/setup.js";
 
 export function createProgram(): Command {
@@ -16,6 +17,7 @@ export function createProgram(): Command {
     .exitOverride();
 
   defineSetup(program);
+  definePlan(program);
   defineDaemons(program);
   defineHealth(program);
   return program;

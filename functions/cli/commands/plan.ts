@@ -1,0 +1,63 @@
+import { UserError } from "../../../shared/errors.js";
+import type { KubeObject } from "../../../shared/object/object.js";
+import type { Requirement } from "../../../shared/object/selector.js";
+import { previewCluster } from "../../../shared/preview/live.js";
+import { isClean, type PreviewRequest } from "../../../shared/preview/preview.js";
+import { savedObjects } from "../../../shared/preview/read.js";
+import { previewSaved } from "../../../shared/preview/saved.js";
+import type { Preview } from "../../../shared/preview/types.js";
+import { nameInput, readFiles, readPolicies, refuseProblems } from "../files.js";
+import { type OutputFlags, plural, show, startProgress, warn } from "../output.js";
+import { type ClusterFlags, withSession } from "../session.js";
+import { planLines } from "../views/plan.js";
+
+interface PlanFlags extends ClusterFlags, OutputFlags {
+  readonly filename?: readonly string[];
+  readonly objects?: readonly string[];
+  readonly namespace?: string;
+  readonly allNamespaces?: boolean;
+  readonly selector?: readonly Requirement[];
+}
+
+async function requestOf(flags: PlanFlags, home: string): Promise<PreviewRequest> {
+  const { filename, namespace, allNamespaces, selector } = flags;
+  const policies = filename && (await readPolicies(filename, namespace ?? home));
+  return { policies, namespace, allNamespaces, selector };
+}
+
+async function readObjects(paths: readonly string[]): Promise<KubeObject[]> {
+  const { objects, problems } = savedObjects(await readFiles(paths));
+  refuseProblems(problems);
+  if (objects.length === 0)
+    throw new UserError(`${nameInput(paths)}: no objects; give --objects some manifests`);
+  return objects;
+}
+
+async function offline(flags: PlanFlags, paths: readonly string[]): Promise<Preview> {
+  if (paths.includes("-") && flags.filename?.includes("-")) {
+    throw new UserError("-f and --objects both name standard input; give one of them a file");
+  }
+  const request = await requestOf(flags, "default");
+  return previewSaved(await readObjects(paths), request);
+}
+
+function live(flags: PlanFlags): Promise<Preview> {
+  return withSession(flags, async (session) => {
+    const request = await requestOf(flags, session.namespace);
+    const progress = startProgress();
+    return previewCluster(session, {
+      ...request,
+      fallbackNamespace: session.namespace,
+      clusterName: session.context?.split("/").at(-1),
+      onProgress: (planned) => progress.update(`planned ${plural(planned, "object")}`),
+    }).finally(progress.done);
+  });
+}
+
+export default async function plan(flags: PlanFlags): Promise<void> {
+  const preview = await (flags.objects ? offline(flags, flags.objects) : live(flags));
+  show(flags, "Plan", preview, () => planLines(preview));
+  // Last, so that a long plan does not push them off the screen.
+  for (const warning of preview.warnings) warn(warning);
+  if (!isClean(preview)) process.exitCode = 1;
+}

@@ -1,0 +1,189 @@
+// A preview as text: a block for each workload, and a line for each thing that its objects share.
+import { compareText } from "../../../shared/object/object.js";
+import { type Group, groupBy, someOf } from "../../../shared/preview/group.js";
+import { describeKey } from "../../../shared/preview/reach.js";
+import type { Change, ObjectPreview, Preview, PreviewFinding } from "../../../shared/preview/types.js";
+import { type Colour, type Line, paint, plural, type Span } from "../output.js";
+
+/** Past this many variants of one line, they are summed up in one. */
+const MAX_VARIANTS = 3;
+const MAX_SELECTORS = 20;
+const MAX_VALUE_LENGTH = 80;
+
+const MARKS: Readonly<Record<Change["action"], readonly [Colour, string]>> = {
+  Add: ["green", "+"],
+  Change: ["yellow", "~"],
+  Restore: ["yellow", "<"],
+  Remove: ["red", "-"],
+};
+
+/** One change, finding or reach of one object. */
+interface Entry<T> {
+  readonly object: ObjectPreview;
+  readonly item: T;
+}
+
+function bareKind({ kind }: ObjectPreview): string {
+  return kind.split(".")[0] ?? kind;
+}
+
+function nameOf(object: ObjectPreview): string {
+  return `${bareKind(object)}/${object.name}`;
+}
+
+function count(objects: readonly ObjectPreview[]): string {
+  return groupBy(objects, bareKind)
+    .map((same) => {
+      const noun = `${same[0].standIn ? "stand-in " : ""}${bareKind(same[0])}`;
+      return plural(
+        same.length,
+        noun,
+        noun
+          .replace(/([^aeiou])y$/, "$1ie")
+          .replace(/s$/, "se")
+          .concat("s"),
+      );
+    })
+    .join(", ");
+}
+
+function quote(value = ""): string {
+  return value.length > MAX_VALUE_LENGTH ? `"${value.slice(0, MAX_VALUE_LENGTH)}"...` : `"${value}"`;
+}
+
+function values({ old, new: value }: Change): string {
+  return old !== undefined && value !== undefined ? `${quote(old)} -> ${quote(value)}` : quote(value ?? old);
+}
+
+function changeLine(group: Group<Entry<Change>>, variants: number): Span[] {
+  const { item } = group[0];
+  const [colour, mark] = MARKS[item.action];
+  const value = variants > 1 ? `${plural(variants, "value")}, such as ${values(item)}` : values(item);
+  const shared = item.source !== undefined && group.every((entry) => entry.item.source === item.source);
+  const leaving = item.action === "Remove" || item.action === "Restore";
+  const source = shared && item.source !== "fixed" ? `, from ${item.source}` : "";
+  return [
+    paint(colour, `${mark} ${describeKey(item)}: ${value}`),
+    paint(
+      "dim",
+      leaving ? `  (no longer set by policy ${item.policy})` : `  (policy ${item.policy}${source})`,
+    ),
+  ];
+}
+
+function findingLine(finding: PreviewFinding, variants = 1): Span[] {
+  const { reason, policy, kind, map, key, old, wanted, detail } = finding;
+  const subject = [
+    map && key !== undefined && `${describeKey({ map, key })}${old === undefined ? "" : ` is ${quote(old)}`}`,
+    policy && `policy ${policy}${wanted === undefined ? "" : ` wants ${quote(wanted)}`}`,
+    kind && `kind ${kind}`,
+  ].filter(Boolean);
+  return [
+    paint(reason === "Outranked" ? "dim" : "red", `! ${reason}: `),
+    subject.length > 0 ? `${subject.join(", ")}: ${detail}` : detail,
+    variants > 1 ? ` (and ${plural(variants - 1, "other")} like it)` : "",
+  ];
+}
+
+interface Folding<T> {
+  items(object: ObjectPreview): readonly T[];
+  /** What items must share to be summed up in one line. */
+  shape(item: T): unknown;
+  /** What they must share to be the same. */
+  variant(item: T): unknown;
+  readonly limit: number;
+  line(group: Group<Entry<T>>, variants: number): Span[];
+}
+
+function fold<T>(
+  objects: readonly ObjectPreview[],
+  { items, shape, variant, limit, line }: Folding<T>,
+): Line[] {
+  const entries = objects.flatMap((object) => items(object).map((item) => ({ object, item })));
+  const print = (group: Group<Entry<T>>, variants: number): Line => {
+    const some = [...new Set(group.map(({ object }) => object))];
+    const names = some.map(({ name }) => name);
+    const which = some.length === objects.length ? "" : `  [${count(some)}: ${someOf(names, 2)}]`;
+    return ["  ", ...line(group, variants), which];
+  };
+  return groupBy(entries, ({ item }) => shape(item)).flatMap((alike) => {
+    const variants = groupBy(alike, ({ item }) => variant(item));
+    return variants.length > limit ? [print(alike, variants.length)] : variants.map((same) => print(same, 1));
+  });
+}
+
+function body(objects: readonly ObjectPreview[]): Line[] {
+  return [
+    ...fold(objects, {
+      items: ({ changes }) => changes,
+      shape: ({ action, map, key, policy }) => [action, map, key, policy],
+      variant: (change) => [change.old, change.new],
+      limit: MAX_VARIANTS,
+      line: changeLine,
+    }),
+    ...fold(objects, {
+      items: ({ write, changes }) => (write && changes.length === 0 ? ["~ only podmark's ledger"] : []),
+      shape: (text) => text,
+      variant: (text) => text,
+      limit: 1,
+      line: ([{ item }]) => [paint("dim", item)],
+    }),
+    ...fold(objects, {
+      items: ({ reach }) => reach,
+      shape: ({ effect, by, map, key }) => [effect, by?.kind, map, key],
+      variant: ({ detail }) => detail,
+      limit: MAX_SELECTORS,
+      line: ([{ item }], variants) => [
+        paint("cyan", "> "),
+        item.detail,
+        variants > 1 ? ` (and ${plural(variants - 1, "other")} like it)` : "",
+      ],
+    }),
+    ...fold(objects, {
+      items: ({ findings }) => findings,
+      shape: ({ reason, policy, map, key }) => [reason, policy, map, key],
+      variant: ({ old, wanted, detail }) => [old, wanted, detail],
+      limit: MAX_VARIANTS,
+      line: ([{ item }], variants) => findingLine(item, variants),
+    }),
+  ];
+}
+
+function blocks(objects: readonly ObjectPreview[]): Line[] {
+  const owners = new Set(objects.map(({ namespace, workload }) => `${namespace}/${workload}`));
+  // A target that owns other targets joins them. Other objects with no owner share a block for each kind.
+  const workloadOf = (object: ObjectPreview): string | undefined =>
+    object.workload ?? (owners.has(`${object.namespace}/${nameOf(object)}`) ? nameOf(object) : undefined);
+  return groupBy(objects, (object) => [object.namespace, workloadOf(object) ?? object.kind])
+    .map((group) => {
+      const [first] = group;
+      const workload = workloadOf(first);
+      const loose = group.length === 1 ? nameOf(first) : `${count(group)} with no owner`;
+      const members = group.length === 1 ? "" : someOf(group.map(({ name }) => name));
+      const aside = workload === undefined ? members : count(group);
+      return { group, namespace: first.namespace ?? "", title: workload ?? loose, aside };
+    })
+    .sort((a, b) => compareText(a.namespace, b.namespace) || compareText(a.title, b.title))
+    .flatMap(({ group, namespace, title, aside }) => [
+      [paint("bold", title), namespace && ` in ${namespace}`, aside && ` (${aside})`],
+      ...body(group),
+      "",
+    ]);
+}
+
+function summaryLine({ scope, summary, findings }: Preview): Line {
+  const { planned, toChange, withFindings } = summary;
+  const where = scope.namespaces?.join(", ") ?? "all namespaces";
+  const seen = `${plural(planned, "object")} in ${where}${scope.selector ? ` with ${scope.selector}` : ""}`;
+  const counts = [
+    toChange > 0 ? `${toChange.toLocaleString("en-US")} to change` : "no changes",
+    withFindings > 0 && `${withFindings.toLocaleString("en-US")} with findings`,
+    findings.length > 0 && plural(findings.length, "general finding"),
+  ];
+  return [paint("bold", "Plan: "), `${counts.filter(Boolean).join(", ")}. Looked at ${seen}.`];
+}
+
+export function planLines(preview: Preview): Line[] {
+  const general = preview.findings.map((finding) => findingLine(finding));
+  return [...blocks(preview.objects), ...general, ...(general.length > 0 ? [""] : []), summaryLine(preview)];
+}
