@@ -1,9 +1,10 @@
 import * as z from "zod";
-import { checkDocument } from "../documents/check.js";
+import { checkDocument, problemAt } from "../documents/check.js";
 import { manifestsOf } from "../documents/manifests.js";
 import type { Problems } from "../documents/problem.js";
 import type { SavedDocument } from "../documents/read.js";
 import { type KubeObject, kindOf, MAP_NAMES } from "../object/object.js";
+import { KIND_PATTERN } from "../object/syntax.js";
 import { readPath } from "../policy/field-path.js";
 import { isCustom } from "./reach.js";
 import { hasTemplate } from "./stand-ins.js";
@@ -32,5 +33,11 @@ export function savedObjects(documents: readonly SavedDocument[]): { objects: Ku
       return "problems" in checked ? checked.problems : [];
     }),
   );
-  return { objects: manifests.map(({ object }) => object), problems: [...problems, ...inSpecs] };
+  // Otherwise `kind: pod` would be passed over as a kind that no policy targets.
+  const inKinds = manifests
+    .filter(({ object }) => !KIND_PATTERN.test(object.kind))
+    .map(({ document, path }) =>
+      problemAt(document, [...path, "kind"], "not a kind; write it like Pod or StatefulSet"),
+    );
+  return { objects: manifests.map(({ object }) => object), problems: [...problems, ...inKinds, ...inSpecs] };
 }

@@ -125,6 +125,11 @@ describe("saved objects", () => {
     );
   });
 
+  test("a misspelt kind is refused, not passed over", () => {
+    const { problems } = read("apiVersion: v1\nkind: pod\nmetadata: {name: a}");
+    expect(problems).toMatchObject([{ line: 2, field: "kind" }]);
+  });
+
   test("an unquoted value in a selector is refused with its place", () => {
     const { problems } = read("apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {selector: {v: 1}}");
     expect(problems.map(formatProblem)).toEqual([
