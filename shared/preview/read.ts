@@ -7,6 +7,7 @@ import { type KubeObject, kindOf, MAP_NAMES } from "../object/object.js";
 import { KIND_PATTERN } from "../object/syntax.js";
 import { readPath } from "../policy/field-path.js";
 import { isCustom } from "./reach.js";
+import { SELECTING_KINDS } from "./selectors.js";
 import { hasTemplate } from "./stand-ins.js";
 
 const strings = z.record(z.string(), z.string()).nullish();
@@ -23,6 +24,17 @@ function mapsOf(object: KubeObject): string[][] {
   return [...templates, ["spec", "selector", "matchLabels"], ["spec", "podSelector", "matchLabels"]];
 }
 
+const KNOWN_KINDS: readonly string[] = [
+  ...["Pod", "Namespace", "Node", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"],
+  ...SELECTING_KINDS.map(({ kind }) => kind),
+];
+
+function isMisspelt(object: KubeObject): boolean {
+  const { kind } = object;
+  const meant = KNOWN_KINDS.find((known) => known.toLowerCase() === kind.toLowerCase()) ?? kind;
+  return !KIND_PATTERN.test(kind) || (meant !== kind && !isCustom(kindOf(object)));
+}
+
 /** The objects in saved documents, checked as far as `previewSaved` relies on them. */
 export function savedObjects(documents: readonly SavedDocument[]): { objects: KubeObject[] } & Problems {
   const { manifests, problems } = manifestsOf(documents);
@@ -35,7 +47,7 @@ export function savedObjects(documents: readonly SavedDocument[]): { objects: Ku
   );
   // Otherwise `kind: pod` would be passed over as a kind that no policy targets.
   const inKinds = manifests
-    .filter(({ object }) => !KIND_PATTERN.test(object.kind))
+    .filter(({ object }) => isMisspelt(object))
     .map(({ document, path }) =>
       problemAt(document, [...path, "kind"], "not a kind; write it like Pod or StatefulSet"),
     );

@@ -125,8 +125,8 @@ describe("saved objects", () => {
     );
   });
 
-  test("a misspelt kind is refused, not passed over", () => {
-    const { problems } = read("apiVersion: v1\nkind: pod\nmetadata: {name: a}");
+  test.each(["pod", "POD", "Pod."])("the kind %s is refused, not passed over", (kind) => {
+    const { problems } = read(`apiVersion: v1\nkind: ${kind}\nmetadata: {name: a}`);
     expect(problems).toMatchObject([{ line: 2, field: "kind" }]);
   });
 
