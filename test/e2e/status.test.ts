@@ -49,13 +49,11 @@ describe("a policy's status", () => {
 
     await ns.clusterPolicy("team", { labels: { team: "a" } });
     const status = () => statusOf(ns, "team", "ClusterMetadataPolicy");
-    await expect
-      .poll(status)
-      .toMatchObject({
-        observedGeneration: 1,
-        waiting: 2,
-        conditions: [{ status: "False", reason: "Progressing" }],
-      });
+    await expect.poll(status).toMatchObject({
+      observedGeneration: 1,
+      waiting: 2,
+      conditions: [{ status: "False", reason: "Progressing" }],
+    });
     release();
     await sandbox.kubectl(["wait", "--for=condition=Ready", "clustermetadatapolicy/team", "--timeout=30s"]);
     expect([await ns.labels("a"), await ns.labels("b")]).toEqual([{ team: "a" }, { team: "a" }]);
