@@ -1,14 +1,21 @@
 import { stringify } from "yaml";
+import { admissionManifests } from "../shared/admission/mutating-policy.js";
 import { customResourceDefinitions } from "../shared/policy/crd.js";
+import { policyJsonSchema } from "../shared/validate/json-schema.js";
 
 const NOTICE = "# Generated from the zod schemas by `npm run generate`. Do not edit.\n";
 
 /** The committed files that are made from the schemas, by path. A test keeps them current. */
 export function generatedFiles(): Map<string, string> {
-  return new Map(
-    customResourceDefinitions().map((crd) => [
-      `infra/chart/crds/${crd.metadata.name}.yaml`,
-      NOTICE + stringify(crd, { aliasDuplicateObjects: false, lineWidth: 120 }),
-    ]),
-  );
+  const crds = customResourceDefinitions().map((crd): [string, string] => [
+    `infra/chart/crds/${crd.metadata.name}.yaml`,
+    NOTICE + stringify(crd, { aliasDuplicateObjects: false, lineWidth: 120 }),
+  ]);
+  // The chart adds the version, and the spec is the same in each.
+  const admission = Object.fromEntries(admissionManifests("v1").map(({ kind, spec }) => [kind, spec]));
+  return new Map([
+    ...crds,
+    ["infra/chart/files/creation-policy.yaml", NOTICE + stringify(admission, { lineWidth: 120 })],
+    ["docs/schema/policy.v1.json", `${JSON.stringify(policyJsonSchema(), null, 2)}\n`],
+  ]);
 }

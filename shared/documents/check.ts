@@ -52,6 +52,14 @@ function wrongChoice(choices: readonly string[], input: unknown, written: string
   return `must be ${choices.length > 1 ? "one of " : ""}${choices.join(", ")}, not ${describe(input)}`;
 }
 
+/** A message that the schema gave is kept; zod's own start with "Too". */
+function wrongSize(issue: z.core.$ZodIssueTooBig | z.core.$ZodIssueTooSmall): string {
+  const unit = { array: "entries", string: "characters" }[issue.origin as string];
+  if (unit === undefined || !issue.message.startsWith("Too ")) return issue.message;
+  if (issue.code === "too_big") return `has more than ${issue.maximum} ${unit}; shorten it`;
+  return issue.minimum === 1 ? "is empty; fill it in" : issue.message;
+}
+
 export function problemAt(document: SavedDocument, path: Path, message: string): Problem {
   const field = path.length === 0 ? {} : { field: formatFieldPath(path) };
   return { file: document.file, ...document.locate(path), ...field, message };
@@ -103,6 +111,9 @@ export function checkDocument<T>(
         return [{ path, message: wrongType(issue.expected, issue.input, written) }];
       case "invalid_value":
         return [{ path, message: wrongChoice(issue.values.map(String), issue.input, written) }];
+      case "too_big":
+      case "too_small":
+        return [{ path, message: wrongSize(issue) }];
       case "invalid_key":
         return [{ path, message: (issue.issues[0] ?? issue).message }];
       case "invalid_union": {

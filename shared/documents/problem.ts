@@ -21,6 +21,6 @@ export function formatProblem({ file, line, column, field, message }: Problem): 
   return field ? `${place}: ${field}: ${message}` : `${place}: ${message}`;
 }
 
-export function inFileOrder(problems: readonly Problem[]): Problem[] {
+export function inFileOrder<T extends Problem>(problems: readonly T[]): T[] {
   return problems.toSorted((a, b) => a.line - b.line || (a.column ?? 0) - (b.column ?? 0));
 }

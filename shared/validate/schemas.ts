@@ -25,14 +25,14 @@ const anything = z.unknown().optional();
 const metadata = z.strictObject({
   name: z
     .string()
-    .max(253, "is longer than 253 characters; shorten it")
+    .max(253)
     .regex(
       new RegExp(`^${DNS_LABEL}(\\.${DNS_LABEL})*$`),
       `not a valid name: use lower-case letters, digits, '-' or '.', ${ENDS}`,
     ),
   namespace: z
     .string()
-    .max(63, "is longer than 63 characters; shorten it")
+    .max(63)
     .regex(
       new RegExp(`^(${DNS_LABEL})?$`),
       `not a valid namespace: use lower-case letters, digits or '-', ${ENDS}`,

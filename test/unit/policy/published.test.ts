@@ -29,8 +29,10 @@ it("every CRD property has a description for kubectl explain", () => {
   expect(properties.filter(({ description }) => !description)).toEqual([]);
 });
 
-it("the committed CRDs are what `npm run generate` writes", () => {
-  const committed = readdirSync("infra/chart/crds").map((name) => `infra/chart/crds/${name}`);
+it("the committed CRDs and JSON Schema are what `npm run generate` writes", () => {
+  const committed = ["infra/chart/crds", "docs/schema"].flatMap((folder) =>
+    readdirSync(folder).map((name) => `${folder}/${name}`),
+  );
   expect(new Map(committed.map((path) => [path, read(path)]))).toEqual(generatedFiles());
 });
 

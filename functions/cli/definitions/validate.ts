@@ -1,0 +1,19 @@
+import type { Command } from "commander";
+import { filesOption, implement, outputOption } from "./common.js";
+
+export function defineValidate(program: Command): void {
+  implement(
+    program
+      .command("validate")
+      .description("check policy, Installation and Fleet files, with no cluster")
+      .addOption(filesOption("the files to check").makeOptionMandatory())
+      .option("--strict", "exit 1 for warnings too")
+      .addOption(outputOption()),
+    [
+      "podmark validate -f policy.yaml",
+      "podmark validate --strict -f policies/",
+      "kustomize build overlays/prod | podmark validate -f - -o json",
+    ],
+    () => import("../commands/validate.js"),
+  );
+}

@@ -1,0 +1,34 @@
+import type { Finding, Validation } from "../../../shared/validate/validate.js";
+import { type Line, paint, plural } from "../output.js";
+
+function findingLine({ severity, file, line, column, field, message }: Finding): Line {
+  return [
+    paint("bold", `${[file, line, column].filter((part) => part !== undefined).join(":")}: `),
+    severity === "Error" ? paint("red", "error: ") : paint("yellow", "warning: "),
+    field ? `${field}: ${message}` : message,
+  ];
+}
+
+function tally(...counts: [count: number, one: string, many?: string][]): string {
+  return counts
+    .filter(([count]) => count > 0)
+    .map((count) => plural(...count))
+    .join(", ");
+}
+
+export function viewValidation({ valid, counts, findings }: Validation): Line[] {
+  const errors = findings.filter(({ severity }) => severity === "Error").length;
+  const found = tally([errors, "error"], [findings.length - errors, "warning"]);
+  const checked = tally(
+    [counts.policies, "policy", "policies"],
+    [counts.installations, "Installation"],
+    [counts.fleets, "Fleet"],
+  );
+  const summary: Line = [
+    valid ? paint("green", "Valid") : paint("red", "Not valid"),
+    found ? `: ${found}.` : ".",
+    ` Checked ${checked && `${checked} in `}${plural(counts.files, "file")}`,
+    counts.others > 0 ? `; passed over ${plural(counts.others, "other document")}.` : ".",
+  ];
+  return [...findings.map(findingLine), ...(findings.length > 0 ? [""] : []), summary];
+}

@@ -1,0 +1,74 @@
+// What is valid, and yet will not do what its author meant.
+import { problemAt } from "../documents/check.js";
+import type { Manifest } from "../documents/manifests.js";
+import type { Problem } from "../documents/problem.js";
+import { isProtected } from "../plan/reserved-keys.js";
+import { anyGlobMatches } from "../policy/glob.js";
+import { type Settings, settingsSchema } from "../policy/installation.js";
+import { METADATA_POLICY } from "../policy/schema.js";
+import { tenantProblems } from "../policy/tenancy.js";
+import { type Advice, blindReads } from "./blind-reads.js";
+import { type Draft, draftOf, writtenNamespace } from "./drafts.js";
+
+const DEFAULTS: Settings = settingsSchema.parse({ cluster: { name: "any" } });
+const KINDS_PREFIX = "spec.target.kinds: ";
+
+function protectedKeys({ writes }: Draft, settings: Settings): Advice[] {
+  return writes
+    .filter(({ key }) => isProtected(key, settings))
+    .map(({ key, at }) => ({
+      at,
+      message: `${key} is protected, so podmark never sets it; use another key`,
+    }));
+}
+
+function beyondTenancy({ policy, writes }: Draft, settings: Settings): Advice[] {
+  const refused = tenantProblems(policy, settings).map((message) =>
+    message.startsWith(KINDS_PREFIX)
+      ? { at: ["spec", "target", "kinds"], message: message.slice(KINDS_PREFIX.length) }
+      : { at: ["spec"], message },
+  );
+  const keys = writes
+    .filter(({ key }) => !anyGlobMatches(settings.tenants.keys, key))
+    .map(({ key, at }) => ({
+      at,
+      message: `a namespaced policy may not set ${key}; use a ClusterMetadataPolicy, or add it to tenants.keys in the Installation`,
+    }));
+  return [...refused, ...keys];
+}
+
+function statusFields({ sources }: Draft): Advice[] {
+  const message =
+    "reads a field under status, which can change often and may be followed only at the next sweep; prefer spec or metadata";
+  return sources.filter(({ source }) => source.path[0] === "status").map(({ at }) => ({ at, message }));
+}
+
+function advise(draft: Draft, installations: readonly Settings[]): Advice[] {
+  const { manifest, policy } = draft;
+  const tenant = manifest.object.kind === METADATA_POLICY.kind;
+  const advice = installations.flatMap((settings) => [
+    ...protectedKeys(draft, settings),
+    ...(tenant ? beyondTenancy(draft, settings) : []),
+  ]);
+  if (policy.keys.length + policy.copies.length === 0) {
+    advice.push({ at: ["spec"], message: "sets nothing; add labels, annotations, derive or copy" });
+  }
+  if (!tenant && writtenNamespace(manifest)) {
+    const message = "does not confine a ClusterMetadataPolicy; use a MetadataPolicy or a namespaceSelector";
+    advice.push({ at: ["metadata", "namespace"], message });
+  }
+  return [...advice, ...statusFields(draft)];
+}
+
+/** With no Installation given, the policies are held to the default one. */
+export function warningsFor(policies: readonly Manifest[], installations: readonly Settings[]): Problem[] {
+  const drafts = policies.map((manifest) => draftOf(manifest, DEFAULTS));
+  const blindReadsOf = blindReads(drafts);
+  return drafts.flatMap((draft) => {
+    const { document, path } = draft.manifest;
+    return [
+      ...advise(draft, installations.length > 0 ? installations : [DEFAULTS]),
+      ...blindReadsOf(draft),
+    ].map(({ at, message }) => problemAt(document, [...path, ...at], message));
+  });
+}

@@ -1,0 +1,27 @@
+apiVersion: podmark.dev/v1
+kind: ClusterMetadataPolicy
+metadata: {name: Teams}
+spec:
+  selector: {matchLabels: {app: db}}
+  target:
+    kinds: [pods, Deploymnet]
+    namespaceSelector:
+    priority: 5
+  lables: {team: payments}
+  annotations:
+    prometheus.io/scrape: true
+    example.com/mode: 0420
+    example.com/backup: no
+  onConflict: overide
+---
+apiVersion: podmark.io/v1
+kind: MetadataPolicys
+metadata: {name: scrape, namspace: shop}
+spec:
+  labels: {version: 1.10}
+---
+kind: [unclosed
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: not-ours}

@@ -1,0 +1,74 @@
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { expect, it, onTestFinished } from "vitest";
+import { stringify } from "yaml";
+import { readFiles, readPolicies } from "../../../functions/cli/files.js";
+import { manifestsOf } from "../../../shared/documents/manifests.js";
+import { manifest, pod } from "../../support/factories.js";
+
+function folder(files: Record<string, string | Buffer>): string {
+  const root = mkdtempSync(join(tmpdir(), "podmark-files-"));
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    writeFileSync(join(root, name), content);
+  }
+  return root;
+}
+
+const items = [
+  manifest({ annotations: { note: "é\nü\n" } }, "first"),
+  { ...manifest({ labels: { a: "0420" } }, "second"), kind: "MetadataPolicy" },
+];
+const [first = "", second = ""] = items.map((item) => stringify(item));
+const clean = `${first}---\n${second}`;
+const list = { apiVersion: "v1", kind: "List", items };
+
+const defaults = { onConflict: "Skip", priority: 0, suspend: false };
+const expected = [
+  manifest({ ...items[0]?.spec, ...defaults }, "first"),
+  manifest({ ...items[1]?.spec, ...defaults }, "second", "shop"),
+];
+
+it.each([
+  ["one clean file", { "p.yaml": clean }],
+  ["folders", { "a.yml": first, "b/c.YAML": second, ".git/d.yaml": first, "README.md": "[" }],
+  ["other kinds among them", { "p.yaml": `${stringify(pod())}---\n${clean}` }],
+  ["a List", { "p.yaml": stringify(list) }],
+  ["JSON", { "p.json": JSON.stringify(list) }],
+  ["a byte order mark", { "p.yaml": `\uFEFF${clean}` }],
+  ["CRLF", { "p.yaml": clean.replaceAll("\n", "\r\n") }],
+  ["UTF-16", { "p.yaml": Buffer.from(`\uFEFF${clean}`, "utf16le") }],
+])("gives the same policies for %s", async (_, files) => {
+  expect(await readPolicies([folder(files)], "shop")).toEqual(expected);
+});
+
+it("reads a file once, however many names and loops of links lead to it", async () => {
+  const root = folder({ "p.yaml": clean });
+  symlinkSync(root, join(root, "loop"));
+  expect(await readPolicies([join(root, "p.yaml"), root], "shop")).toEqual(expected);
+});
+
+it("lists every file that cannot be read", async () => {
+  const root = folder({ "huge.yaml": "" });
+  truncateSync(join(root, "huge.yaml"), 2 ** 30);
+  await expect(readFiles([root, join(root, "gone")])).rejects.toThrow(
+    /2 problems.*\n.*huge.yaml: the file is larger than 4 MiB.*\n.*gone: no such file/,
+  );
+});
+
+it("says so when the files hold no policy", async () => {
+  await expect(readPolicies([folder({ "p.yaml": stringify(pod()) })], "shop")).rejects.toThrow(
+    "no policy found",
+  );
+});
+
+it("takes the kind of a PodList's items from the list, and locates a broken one", async () => {
+  const text = "apiVersion: v1\nkind: PodList\nitems:\n- metadata: {name: a, labels: null}\n- metadata: {}";
+  const { manifests, problems } = manifestsOf(await readFiles([folder({ "p.yaml": text })]));
+  expect(manifests.map(({ object }) => object)).toEqual([
+    { apiVersion: "v1", kind: "Pod", metadata: { name: "a" } },
+  ]);
+  expect(problems).toMatchObject([{ line: 5, field: "items[1].metadata.name" }]);
+});
