@@ -1,9 +1,11 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { defineDaemons } from "./definitions/daemons.js";
+import { defineExplain } from "./definitions/explain.js";
 import { defineHealth } from "./definitions/health.js";
 import { definePlan } from "./definitions/plan.js";
 import { defineSetup } from "./definitions/setup.js";
+import { defineValidate } from "./definitions/validate.js";
 
 export function createProgram(): Command {
   const program = new Command("podmark")
@@ -17,7 +19,9 @@ export function createProgram(): Command {
     .exitOverride();
 
   defineSetup(program);
+  defineValidate(program);
   definePlan(program);
+  defineExplain(program);
   defineDaemons(program);
   defineHealth(program);
   return program;

@@ -16,6 +16,8 @@ export interface Catalog {
 /** Keeps parsed documents between catalogs, and has the server confirm them before each use. */
 export interface Discovery {
   catalog(signal?: AbortSignal): Catalog;
+  /** What a kubectl user means by `po`, `pods`, `Pod` or `deploy.apps`: at most one resource a group. */
+  lookUp(typed: string): Promise<Resource[]>;
 }
 
 const AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
@@ -24,6 +26,7 @@ const resourceSchema = z.object({
   resource: z.string(),
   responseKind: z.object({ kind: z.string() }).nullish(),
   scope: z.string(),
+  shortNames: z.array(z.string()).nullish(),
   verbs: z.array(z.string()).nullish(),
 });
 
@@ -49,6 +52,8 @@ interface GroupVersion {
   /** The server behind it is not answering, so `resources` is old or empty. */
   readonly stale: boolean;
   readonly resources: readonly Resource[];
+  /** By plural. */
+  readonly shortNames: ReadonlyMap<string, readonly string[]>;
 }
 
 function groupVersions({ items }: z.infer<typeof documentSchema>): GroupVersion[] {
@@ -56,6 +61,7 @@ function groupVersions({ items }: z.infer<typeof documentSchema>): GroupVersion[
     (versions ?? []).map(({ version, freshness, resources }) => ({
       group,
       stale: freshness === "Stale",
+      shortNames: new Map(resources?.map(({ resource, shortNames }) => [resource, shortNames ?? []])),
       resources: (resources ?? []).flatMap(({ resource: plural, responseKind, scope, verbs }) =>
         responseKind && verbs?.includes("get")
           ? [{ kind: responseKind.kind, group, version, plural, namespaced: scope === "Namespaced" }]
@@ -85,6 +91,19 @@ function resolveIn(served: readonly GroupVersion[], name: KindName, server: stri
   );
 }
 
+function lookUpIn(served: readonly GroupVersion[], typed: string): Resource[] {
+  const [word = "", ...rest] = typed.toLowerCase().split(".");
+  const suffix = rest.join(".");
+  const found = served.flatMap(({ resources, shortNames }) =>
+    resources.filter(
+      ({ kind, plural, group, version }) =>
+        [kind.toLowerCase(), plural, ...(shortNames.get(plural) ?? [])].includes(word) &&
+        ["", group, `${version}.${group}`].includes(suffix),
+    ),
+  );
+  return found.filter((resource) => resource === found.find(({ group }) => group === resource.group));
+}
+
 export function createDiscovery(connection: Connection): Discovery {
   const kept = new Map<string, { readonly etag: string; readonly served: GroupVersion[] }>();
 
@@ -109,14 +128,19 @@ export function createDiscovery(connection: Connection): Discovery {
     return served;
   }
 
+  async function loadAll(signal?: AbortSignal): Promise<GroupVersion[]> {
+    return (await Promise.all([load("/api", signal), load("/apis", signal)])).flat();
+  }
+
   return {
+    lookUp: async (typed: string): Promise<Resource[]> => lookUpIn(await loadAll(), typed),
     catalog(signal?: AbortSignal): Catalog {
       let loading: Promise<GroupVersion[]> | undefined;
       return {
         async resolve(name: KindName): Promise<Resolution> {
           const resource = builtInResource(name);
           if (resource) return { found: "one", resource };
-          loading ??= Promise.all([load("/api", signal), load("/apis", signal)]).then((both) => both.flat());
+          loading ??= loadAll(signal);
           return resolveIn(await loading, name, connection.server);
         },
       };

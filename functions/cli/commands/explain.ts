@@ -1,0 +1,27 @@
+import { UserError } from "../../../shared/errors.js";
+import { explainLive } from "../../../shared/explain/live.js";
+import { readPolicies } from "../files.js";
+import { type OutputFlags, show } from "../output.js";
+import { type ClusterFlags, withSession } from "../session.js";
+import { viewExplanation } from "../views/explain.js";
+
+interface ExplainFlags extends ClusterFlags, OutputFlags {
+  readonly namespace?: string;
+  readonly filename?: readonly string[];
+}
+
+export default async function explain(flags: ExplainFlags, ...operands: string[]): Promise<void> {
+  const [kind, name, ...rest] = operands.flatMap((operand) => operand.split("/"));
+  if (!kind || !name || rest.length > 0) {
+    throw new UserError(
+      `"${operands.join(" ")}" does not name one object; write KIND/NAME, such as pod/web-0`,
+    );
+  }
+  await withSession(flags, async (session) => {
+    const namespace = flags.namespace || session.namespace;
+    const proposed = flags.filename ? await readPolicies(flags.filename, namespace) : [];
+    const explanation = await explainLive(session, { kind, name, namespace, proposed });
+    show(flags, "Explanation", explanation, () => viewExplanation(explanation));
+    if (explanation.state !== "InSync") process.exitCode = 1;
+  });
+}

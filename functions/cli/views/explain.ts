@@ -1,0 +1,115 @@
+import type { ExplainedKey, Explanation, OwnerLink } from "../../../shared/explain/explain.js";
+import type { Verdict } from "../../../shared/explain/verdicts.js";
+import { MAP_NAMES } from "../../../shared/object/object.js";
+import { REASONS, type Reason } from "../../../shared/plan/types.js";
+import { type Line, paint, type Span, table } from "../output.js";
+
+/** An annotation can hold 256 KiB. `-o json` has all of it. */
+const MAX_VALUE = 80;
+
+const STATES: Readonly<Record<Explanation["state"], Span>> = {
+  InSync: paint("green", "in sync"),
+  Pending: paint("yellow", "a write is pending"),
+  Reported: paint("red", "not as the policies ask"),
+};
+
+const SETTLED: Partial<Record<Reason, string>> = {
+  InSync: "set by podmark",
+  AlreadySet: "already right; it is not podmark's, and outlives the policy",
+  Released: "no longer podmark's, and no policy wants it",
+};
+
+const RESULTS: Readonly<Record<Verdict["result"], Span>> = {
+  Match: paint("green", "matches"),
+  NoMatch: paint("dim", "no match"),
+  Unknown: paint("yellow", "unknown"),
+  Invalid: paint("red", "invalid"),
+};
+
+function shown(value: string): string {
+  if (value.length > MAX_VALUE) return `${value.slice(0, MAX_VALUE)}...`;
+  return value === "" ? '""' : value;
+}
+
+function obstacle(reason: Reason, detail: string | undefined): Span {
+  return paint(
+    REASONS[reason] === "Conflict" || REASONS[reason] === "Refused" ? "red" : "yellow",
+    `${reason}: ${detail}`,
+  );
+}
+
+function pending({ action, new: value = "", reason }: ExplainedKey): string {
+  const why = reason === "Withdrawn" ? ", since no policy wants it now" : "";
+  if (action === "Remove") return `remove${why}`;
+  return `${action === "Restore" ? "restore" : "set to"} ${shown(value)}${why}`;
+}
+
+function keyLines(key: ExplainedKey): Line[] {
+  const { old, wanted, source, reason, restores } = key;
+  const rows: Span[][] = [];
+  if (key.action !== "None") rows.push(["Pending:", paint("yellow", pending(key))]);
+  if (REASONS[reason] !== "InSync") rows.push(["Status:", obstacle(reason, key.detail)]);
+  else if (key.action === "None") rows.push(["Status:", paint("green", SETTLED[reason] ?? reason)]);
+  if (wanted !== undefined && wanted !== key.new) rows.push(["Wanted:", shown(wanted)]);
+  rows.push(["Policy:", source === undefined ? key.policy : `${key.policy} (${source})`]);
+  if (key.heldBy.length > 0) rows.push(["Held by:", key.heldBy.join(", ")]);
+  if (restores !== undefined) rows.push(["Restores:", `${shown(restores)}, when the policy leaves`]);
+  if (key.losers.length > 0) rows.push(["Outranks:", key.losers.join(", ")]);
+  return [
+    ["  ", paint("bold", key.key), old === undefined ? paint("dim", " (not set)") : `=${shown(old)}`],
+    // As wide as the longest heading, so that every key's rows line up.
+    ...table(
+      rows.map(([heading = "", ...rest]) => [String(heading).padEnd("Restores:".length), ...rest]),
+      "    ",
+    ),
+  ];
+}
+
+function ownerCell(owner: string, unreadable: string | undefined): Span {
+  if (unreadable === undefined) return owner;
+  return paint("yellow", unreadable.includes(owner) ? unreadable : `${owner}: ${unreadable}`);
+}
+
+function ownerRows(owners: readonly OwnerLink[]): Span[][] {
+  if (owners.length === 0) return [["Owners:", "none"]];
+  return owners.map(({ kind, name, unreadable }, index) => [
+    index === 0 ? "Owners:" : "",
+    ownerCell(`${kind}/${name}`, unreadable),
+  ]);
+}
+
+function verdictRow({ policy, result, part, detail = "" }: Verdict): Span[] {
+  return [policy, RESULTS[result], part && part !== "exclude" ? `${part}: ${detail}` : detail];
+}
+
+function section(title: string, lines: readonly Line[]): Line[] {
+  return lines.length === 0 ? [] : ["", paint("bold", `${title}:`), ...lines];
+}
+
+export function viewExplanation({ object, state, owners, keys, problems, policies }: Explanation): Line[] {
+  const [labels = [], annotations = []] = MAP_NAMES.map((map) =>
+    keys.filter((key) => key.map === map).flatMap(keyLines),
+  );
+  return [
+    ...table([
+      ["Object:", paint("bold", `${object.kind}/${object.name}`)],
+      ...(object.namespace ? [["Namespace:", object.namespace]] : []),
+      ...ownerRows(owners),
+      ["Status:", STATES[state]],
+    ]),
+    ...section("Labels", labels),
+    ...section("Annotations", annotations),
+    ...section(
+      "Problems",
+      problems.map(({ policy, reason, detail }) => [
+        "  ",
+        policy ? `${policy}: ` : "",
+        obstacle(reason, detail),
+      ]),
+    ),
+    ...section(
+      "Policies",
+      policies.length > 0 ? table(policies.map(verdictRow), "  ") : ["  none in force here"],
+    ),
+  ];
+}
