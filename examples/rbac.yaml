@@ -37,6 +37,15 @@ rules:
     resourceNames: [podmark-watcher]
     verbs: [create, patch]
 
+  # Only for `when: Always` and `when: Creation`.
+  - apiGroups: [podmark.dev]
+    resources: [admissionrules]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
+    resourceNames: [podmark]
+    verbs: [get]
+
   # Targets. RBAC cannot limit `patch` to metadata, so take it away from kinds that no policy targets.
   - apiGroups: [""]
     resources: [pods, services, persistentvolumeclaims]

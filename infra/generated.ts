@@ -1,4 +1,5 @@
 import { stringify } from "yaml";
+import { admissionManifests } from "../shared/admission/mutating-policy.js";
 import { customResourceDefinitions } from "../shared/policy/crd.js";
 import { policyJsonSchema } from "../shared/validate/json-schema.js";
 
@@ -10,8 +11,11 @@ export function generatedFiles(): Map<string, string> {
     `infra/chart/crds/${crd.metadata.name}.yaml`,
     NOTICE + stringify(crd, { aliasDuplicateObjects: false, lineWidth: 120 }),
   ]);
+  // The chart adds the version, and the spec is the same in each.
+  const admission = Object.fromEntries(admissionManifests("v1").map(({ kind, spec }) => [kind, spec]));
   return new Map([
     ...crds,
+    ["infra/chart/files/creation-policy.yaml", NOTICE + stringify(admission, { lineWidth: 120 })],
     ["docs/schema/policy.v1.json", `${JSON.stringify(policyJsonSchema(), null, 2)}\n`],
   ]);
 }

@@ -1,12 +1,14 @@
+import { ADMISSION_GROUP } from "../admission/mutating-policy.js";
+import { actsAtAdmission } from "../admission/rules.js";
+import { admissionProblem } from "../install/admission.js";
 import { getObject } from "../kube/objects.js";
 import type { View } from "../reconcile/cluster.js";
 import { type Check, failed, passed, warning } from "./check.js";
 
-const GROUP = "admissionregistration.k8s.io";
 const GUARD = "podmark-metadata-only";
 
 async function exists({ connection, catalog }: View, kind: string, name: string): Promise<boolean> {
-  const resolved = await catalog.resolve({ kind, group: GROUP });
+  const resolved = await catalog.resolve({ kind, group: ADMISSION_GROUP });
   return (
     resolved.found === "one" &&
     (await getObject(connection, { resource: resolved.resource }, name)) !== undefined
@@ -25,11 +27,10 @@ export async function checkGuard(view: View, fromChart: boolean): Promise<Check>
     : warning("Admission", message, "In production, install the chart.");
 }
 
-export async function checkMutation({ catalog }: View): Promise<Check> {
-  const resolved = await catalog.resolve({ kind: "MutatingAdmissionPolicy", group: GROUP });
-  const served =
-    resolved.found === "one"
-      ? `is served, as ${resolved.resource.version}`
-      : "is not served; running Pods do not need it";
-  return passed("Admission", `MutatingAdmissionPolicy ${served}`);
+export async function checkMutation({ connection, catalog, policies }: View): Promise<Check> {
+  const problem = await admissionProblem(connection, catalog);
+  if (problem === undefined) return passed("Admission", "keys can be set while a Pod is created");
+  const needing = policies.filter(actsAtAdmission).map(({ id }) => id);
+  if (needing.length === 0) return passed("Admission", `no policy needs it, but ${problem}`);
+  return failed("Admission", problem, `Fix that, or use when: Running in ${needing.join(", ")}.`);
 }

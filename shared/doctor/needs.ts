@@ -1,8 +1,11 @@
+import { actsAtAdmission } from "../admission/rules.js";
+import { STOCK_CONTROLLERS } from "../admission/stand-ins.js";
 import { HANDLER_RIGHTS, type Right, rightsOn, WATCHER_RIGHTS } from "../install/rights.js";
 import { EVENT } from "../kube/announce.js";
 import { formatKind, type KindName, POD, parseKind, type Resource } from "../object/kind.js";
 import { guardQueries } from "../plan/selector-guard.js";
 import type { Query, Sources } from "../plan/types.js";
+import { ADMISSION_RULES } from "../policy/admission-rules.js";
 import { INSTALLATION } from "../policy/installation.js";
 import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../policy/schema.js";
 import { targetKinds, type View } from "../reconcile/cluster.js";
@@ -24,7 +27,7 @@ async function queriesOf(
   const listed = new Set<string>();
   const note = ({ kind, name }: Query): unknown => (name === undefined ? listed : got).add(kind);
   const noting = (sources: Sources): Sources => ({
-    settings: sources.settings,
+    ...sources,
     read(query) {
       note(query);
       return sources.read(query);
@@ -79,6 +82,12 @@ export async function needsOf(view: View, onProgress: (objects: number) => void)
       ...rightsOn(targets, "list", "patch"),
       ...reported.map((resource) => ({ resource, verb: "patch", subresource: "status" })),
       ...rightsOn([EVENT], "create"),
+      ...(policies.some(actsAtAdmission)
+        ? [
+            ...rightsOn([ADMISSION_RULES, ...STOCK_CONTROLLERS], "list"),
+            ...rightsOn([ADMISSION_RULES], "create", "update", "delete"),
+          ]
+        : []),
     ],
   };
 }

@@ -11,6 +11,7 @@ export function groupOf(cluster: string, change: Change): string {
 
 function subjectOf(change: Change): string {
   if (change.scope === "status") return change.scope;
+  if (change.scope === "admission") return change.kind;
   return change.scope === "target" ? `${change.kind}/${change.name}` : change.cause;
 }
 

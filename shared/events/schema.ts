@@ -7,6 +7,7 @@ export const EVENT_TYPES = {
   target: "dev.podmark.target.changed.v1",
   namespace: "dev.podmark.namespace.changed.v1",
   cluster: "dev.podmark.cluster.changed.v1",
+  admission: "dev.podmark.controller.changed.v1",
   status: "dev.podmark.status.stale.v1",
 } as const;
 
@@ -30,17 +31,20 @@ const cursor = z.object({
 const targetData = z.object({ namespace, kind: kindName, name, undone: z.int().min(0).optional() });
 const namespaceData = z.object({ namespace, cause, node: name.optional(), cursor: cursor.optional() });
 const clusterData = z.object({ cause, node: name.optional() });
+const admissionData = z.object({ namespace: namespace.unwrap(), kind: kindName });
 const statusData = z.object({ namespace, probe: z.boolean().optional() });
 
 export type Cursor = z.output<typeof cursor>;
 export type TargetChange = { readonly scope: "target" } & z.output<typeof targetData>;
 export type NamespaceChange = { readonly scope: "namespace" } & z.output<typeof namespaceData>;
 export type ClusterChange = { readonly scope: "cluster" } & z.output<typeof clusterData>;
+/** A controller of Pods came or went, so the namespace's admission rules may be out of date. */
+export type AdmissionChange = { readonly scope: "admission" } & z.output<typeof admissionData>;
 /** Asks for the status of one namespace's policies or, without `namespace`, of all. */
 export type StatusChange = { readonly scope: "status" } & z.output<typeof statusData>;
 
 /** Where to look. Without `namespace`, a target or a namespace change means cluster-scoped objects. */
-export type Change = TargetChange | NamespaceChange | ClusterChange | StatusChange;
+export type Change = TargetChange | NamespaceChange | ClusterChange | AdmissionChange | StatusChange;
 
 export interface ChangeEvent {
   readonly id: string;
@@ -65,6 +69,10 @@ const eventSchema = z.discriminatedUnion("type", [
     data: clusterData.extend({ cluster: clusterName }),
   }),
   envelope.extend({ type: z.literal(EVENT_TYPES.status), data: statusData.extend({ cluster: clusterName }) }),
+  envelope.extend({
+    type: z.literal(EVENT_TYPES.admission),
+    data: admissionData.extend({ cluster: clusterName }),
+  }),
 ]);
 
 function changeOf(event: z.output<typeof eventSchema>): Change {
@@ -75,6 +83,8 @@ function changeOf(event: z.output<typeof eventSchema>): Change {
       return { scope: "namespace", ...namespaceData.parse(event.data) };
     case EVENT_TYPES.status:
       return { scope: "status", ...statusData.parse(event.data) };
+    case EVENT_TYPES.admission:
+      return { scope: "admission", ...admissionData.parse(event.data) };
     case EVENT_TYPES.cluster:
       return { scope: "cluster", ...clusterData.parse(event.data) };
   }

@@ -1,9 +1,9 @@
 import type { Clock } from "../clock.js";
-import type { Connection } from "../kube/api.js";
 import { getObject, mergePatch, resourcePath } from "../kube/objects.js";
 import { API_VERSION } from "../policy/fields.js";
 import { INSTALLATION, INSTALLATION_NAME, type Settings, UNINSTALLING } from "../policy/installation.js";
-import { readInstallation } from "../reconcile/cluster.js";
+import { type Cluster, readInstallation } from "../reconcile/cluster.js";
+import { applyAdmission } from "./admission.js";
 import { applyDefinitions } from "./crds.js";
 
 export interface InstallRequest {
@@ -16,12 +16,14 @@ export interface InstallRequest {
 
 export interface Installed {
   readonly definitions: readonly string[];
+  /** Empty where the cluster does not serve MutatingAdmissionPolicy. */
+  readonly admission: readonly string[];
   readonly cluster: Settings["cluster"];
 }
 
 /** Installs or upgrades. Settings that the request does not name are kept. */
 export async function install(
-  connection: Connection,
+  { connection, discovery }: Omit<Cluster, "name">,
   request: InstallRequest,
   clock: Clock,
 ): Promise<Installed> {
@@ -46,5 +48,6 @@ export async function install(
       },
     });
   }
-  return { definitions, cluster: (await readInstallation(connection)).settings.cluster };
+  const admission = await applyAdmission(connection, discovery.catalog());
+  return { definitions, admission, cluster: (await readInstallation(connection)).settings.cluster };
 }

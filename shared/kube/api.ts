@@ -2,7 +2,7 @@ import type { Resource } from "../object/kind.js";
 import type { KubeObject } from "../object/object.js";
 
 export interface ApiRequest {
-  readonly method: "GET" | "POST" | "PATCH" | "DELETE";
+  readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   /** Already escaped; build it with `resourcePath`. */
   readonly path: string;
   readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;

@@ -30,6 +30,7 @@ export const REPLICA_SET: Resource = resource("ReplicaSet", "apps", "replicasets
 export const STATEFUL_SET: Resource = resource("StatefulSet", "apps", "statefulsets");
 export const DAEMON_SET: Resource = resource("DaemonSet", "apps", "daemonsets");
 export const JOB: Resource = resource("Job", "batch", "jobs");
+export const CRON_JOB: Resource = resource("CronJob", "batch", "cronjobs");
 export const REPLICATION_CONTROLLER: Resource = resource(
   "ReplicationController",
   "",
@@ -49,7 +50,7 @@ const BUILT_IN: ReadonlyMap<string, Resource> = new Map(
     DAEMON_SET,
     JOB,
     REPLICATION_CONTROLLER,
-    resource("CronJob", "batch", "cronjobs"),
+    CRON_JOB,
     resource("Service", "", "services"),
     resource("ConfigMap", "", "configmaps"),
     resource("PersistentVolumeClaim", "", "persistentvolumeclaims"),

@@ -9,8 +9,11 @@
 //   x               y          Override     x            yes     Wanted, then InSync; y goes in the ledger
 //   x               y          Skip         y            no      Conflict
 //
-// The result never depends on what we wrote before, so the order of events cannot matter.
-import { type KubeObject, type MapName, own } from "../object/object.js";
+// The result never depends on what we wrote before, so the order of events cannot matter. The one
+// exception is asked for: a key that `when: Creation` set stays, and one that it missed stays unset.
+import { injectorOf } from "../object/creation-keys.js";
+import { kindMatches, POD } from "../object/kind.js";
+import { type KubeObject, kindOf, type MapName, own } from "../object/object.js";
 import { isAnnotationKey, isLabelKey, isLabelValue, KEY_RULE, LABEL_VALUE_RULE } from "../object/syntax.js";
 import { anyGlobMatches } from "../policy/glob.js";
 import type { Settings } from "../policy/installation.js";
@@ -19,7 +22,7 @@ import { digest } from "./digest.js";
 import type { LedgerEntry } from "./ledger.js";
 import type { Ownership } from "./ownership.js";
 import { isProtected } from "./reserved-keys.js";
-import type { Action, KeyPlan, Obstacle } from "./types.js";
+import type { Action, KeyPlan, Obstacle, Sources } from "./types.js";
 
 /** A key's plan, with its ledger entry before and after. */
 export interface Step {
@@ -29,6 +32,11 @@ export interface Step {
 }
 
 type Ending = Pick<KeyPlan, "new" | "reason" | "detail"> & { readonly entry?: LedgerEntry };
+
+const MISSED: Obstacle = {
+  reason: "MissedCreation",
+  detail: "it is set only while a Pod is created, and this Pod did not get it then; replace the Pod",
+};
 
 /** The same step, with nothing done. */
 export function withhold({ plan, before }: Step, obstacle: Obstacle): Step {
@@ -55,6 +63,17 @@ function forbidden({ policy }: Claim, key: string, settings: Settings): Obstacle
     reason: "NotAllowed",
     detail: "tenants.keys in the Installation does not let a namespaced policy set it",
   };
+}
+
+/** Why a policy may not have this value, on any object. */
+export function refusalOf(
+  claim: Claim,
+  map: MapName,
+  key: string,
+  value: string,
+  settings: Settings,
+): Obstacle | undefined {
+  return forbidden(claim, key, settings) ?? malformed(map, key, value);
 }
 
 function settle(
@@ -92,13 +111,27 @@ function guard(step: Step, settings: Settings): Step {
   return obstacle === undefined ? step : withhold(step, obstacle);
 }
 
+/** What `when` makes of a step that was decided as if the policy only acted on running objects. */
+function timed(step: Step, { policy }: Claim, object: KubeObject): Step {
+  const { plan, before, after } = step;
+  if (after === undefined || (plan.reason !== "Wanted" && plan.reason !== "InSync")) return step;
+  if (before?.when === "Always" && plan.action === "None")
+    return { ...step, after: { ...after, when: before.when } };
+  if (!policy.valid || policy.when === "Running" || !kindMatches(POD, kindOf(object))) return step;
+  if (policy.when === "Creation") return plan.action === "None" ? step : withhold(step, MISSED);
+  const injector = injectorOf(plan.map, plan.key);
+  if (injector === undefined) return step;
+  const detail = `it came after the Pod was created, too late for ${injector}; replace the Pod for it to take effect`;
+  return { ...step, plan: { ...plan, reason: "MissedCreation", detail } };
+}
+
 export function decide(
   map: MapName,
   key: string,
   [winner, ...losers]: readonly Claim[],
   object: KubeObject,
   { base, ledger }: Ownership,
-  settings: Settings,
+  { settings, uninstalling }: Sources,
 ): Step {
   const old = own(object.metadata[map], key);
   const theirs = own(base.metadata[map], key);
@@ -122,14 +155,18 @@ export function decide(
     return { plan, before, after: ending.entry };
   }
 
+  if (before?.when === "Creation" && old !== theirs && !uninstalling) {
+    const outdated = value !== undefined && value.value !== old;
+    return step({ new: old, entry: before, ...(outdated ? MISSED : { reason: "SetAtCreation" }) });
+  }
   if (winner === undefined) {
     return guard(step({ new: theirs, reason: old === theirs ? "Released" : "Withdrawn" }), settings);
   }
   if ("reason" in winner.result) return step({ new: old, ...winner.result, entry: before });
 
   const wanted = winner.result.value;
-  const refusal = forbidden(winner, key, settings) ?? malformed(map, key, wanted);
+  const refusal = refusalOf(winner, map, key, wanted, settings);
   const active = step(refusal ? { new: theirs, ...refusal } : settle(winner, wanted, theirs, old));
-  if (!(winner.policy.valid && winner.policy.suspend)) return guard(active, settings);
+  if (!(winner.policy.valid && winner.policy.suspend)) return timed(guard(active, settings), winner, object);
   return active.plan.action === "None" ? { ...active, after: before } : withhold(active, SUSPENDED);
 }

@@ -11,6 +11,8 @@ const entrySchema = z.strictObject({
   by: z.string(),
   /** The digest of the value we wrote. */
   hash: z.string(),
+  /** Present if admission set the key: the `when` of its policy then. */
+  when: z.enum(["Always", "Creation"]).optional(),
   /** The value we replaced, to put back when we leave. */
   was: z.string().optional(),
 });
@@ -67,7 +69,7 @@ export function readLedger(object: KubeObject): Ledger | Obstacle {
 function encodeEntries(entries: ReadonlyMap<string, LedgerEntry>): Record<string, LedgerEntry> | undefined {
   if (entries.size === 0) return undefined;
   const sorted = [...entries].sort(([a], [b]) => compareText(a, b));
-  return Object.fromEntries(sorted.map(([key, { by, hash, was }]) => [key, { by, hash, was }]));
+  return Object.fromEntries(sorted.map(([key, { by, hash, when, was }]) => [key, { by, hash, when, was }]));
 }
 
 /** The same ledger always gives the same text, and an empty one gives none. */

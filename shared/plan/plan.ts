@@ -10,7 +10,7 @@ import type { MetadataPatch, Obstacle, Plan, Rejection, Sources } from "./types.
 const TERMINATING: Obstacle = { reason: "Terminating", detail: "it is being deleted" };
 
 function sameEntry(a: LedgerEntry | undefined, b: LedgerEntry | undefined): boolean {
-  return a?.by === b?.by && a?.hash === b?.hash && a?.was === b?.was;
+  return a?.by === b?.by && a?.hash === b?.hash && a?.was === b?.was && a?.when === b?.when;
 }
 
 function patchOf(steps: readonly Step[], object: KubeObject): MetadataPatch | undefined {
@@ -44,7 +44,7 @@ export function plan(
   const { keys, matched, problems } = collectClaims(policies, ownership, sources);
   const decided = MAP_NAMES.flatMap((map) =>
     [...new Set([...keys[map].keys(), ...ownership.ledger[map].keys()])].sort(compareText).map((key) => {
-      const step = decide(map, key, keys[map].get(key) ?? [], object, ownership, sources.settings);
+      const step = decide(map, key, keys[map].get(key) ?? [], object, ownership, sources);
       const rejection = rejections.find((entry) => entry.map === map && entry.key === key);
       return rejection ? withhold(step, { reason: "Rejected", detail: rejection.message }) : step;
     }),

@@ -16,6 +16,8 @@ export type Reading = { readonly objects: readonly KubeObject[] } | { readonly e
 /** Everything a plan may depend on, besides the policies and the target. */
 export interface Sources {
   readonly settings: Settings;
+  /** Remove even the keys that stay for the life of a Pod. */
+  readonly uninstalling?: boolean;
   /**
    * A lookup in what the caller already holds. The planner asks only for what this plan needs,
    * and takes an object that it is given to be immutable.
@@ -32,6 +34,7 @@ export const REASONS = {
   AlreadySet: "InSync",
   Withdrawn: "InSync",
   Released: "InSync",
+  SetAtCreation: "InSync",
   Terminating: "InSync",
   Conflict: "Conflict",
   InvalidKey: "Refused",
@@ -43,6 +46,7 @@ export const REASONS = {
   Rejected: "Refused",
   Suspended: "Waiting",
   NotScheduled: "Waiting",
+  MissedCreation: "Waiting",
   SourceUnknown: "Waiting",
   PolicyInvalid: "Waiting",
   LedgerTooNew: "Waiting",

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Resource } from "../object/kind.js";
 import type { KubeObject } from "../object/object.js";
+import { ADMISSION_RULES, admissionRulesSchema } from "./admission-rules.js";
 import { INSTALLATION, INSTALLATION_NAME, installationSchema } from "./installation.js";
 import {
   CLUSTER_METADATA_POLICY,
@@ -130,6 +131,7 @@ export function customResourceDefinitions(): KubeObject[] {
   return [
     definition(CLUSTER_METADATA_POLICY, clusterMetadataPolicySchema, { shortNames: ["cmdp"], columns }),
     definition(METADATA_POLICY, metadataPolicySchema, { shortNames: ["mdp"], columns }),
+    definition(ADMISSION_RULES, admissionRulesSchema, { columns: [] }),
     definition(INSTALLATION, installationSchema, {
       columns: [{ name: "Cluster", type: "string", jsonPath: ".spec.cluster.name" }],
       metadata: { properties: { name: { type: "string", enum: [INSTALLATION_NAME] } } },

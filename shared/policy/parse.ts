@@ -1,4 +1,4 @@
-import { parseKind, type Resource } from "../object/kind.js";
+import { kindMatches, POD, parseKind, type Resource } from "../object/kind.js";
 import { isRecord, type KubeObject, MAP_NAMES, type MapName } from "../object/object.js";
 import { requirementsOf } from "../object/selector.js";
 import { KEY_RULE } from "../object/syntax.js";
@@ -13,6 +13,7 @@ import {
   type Policy,
   type PolicyIdentity,
   type Source,
+  sourcesOf,
   type ValidPolicy,
 } from "./policy.js";
 import {
@@ -88,12 +89,25 @@ function compile(identity: PolicyIdentity, spec: PolicySpec): ValidPolicy {
     })),
     override: spec.onConflict === "Override",
     suspend: spec.suspend,
+    when: spec.when,
   };
 }
 
 function metadataText(manifest: unknown, field: string): string {
   const value = readPath(manifest, ["metadata", field]);
   return typeof value === "string" ? value : "";
+}
+
+function creationProblems(policy: ValidPolicy): string[] {
+  if (policy.when !== "Creation") return [];
+  const problems: string[] = [];
+  if (!policy.target.kinds.every((kind) => kindMatches(kind, POD))) {
+    problems.push("spec.when: only Pods get keys at creation; target Pods alone, or use Always");
+  }
+  if (sourcesOf(policy).some(({ origin }) => origin === "node")) {
+    problems.push("spec.when: a Pod has no Node while it is created; drop the node source, or use Always");
+  }
+  return problems;
 }
 
 /** Read leniently, since even an invalid policy holds on to its keys, at its own rank. */
@@ -143,6 +157,7 @@ export function parsePolicy(manifest: unknown, settings: Settings): Policy {
   const policy = compile(identity, parsed.data.spec);
   const problems = [
     ...droppedKeys(readPath(manifest, ["spec"]), ["spec"]),
+    ...creationProblems(policy),
     ...(namespaced ? tenantProblems(policy, settings) : []),
   ];
   return problems.length > 0 ? invalidate(identity, problems) : policy;

@@ -57,6 +57,7 @@ export interface ValidPolicy extends PolicyIdentity {
   readonly copies: readonly CopyRule[];
   readonly override: boolean;
   readonly suspend: boolean;
+  readonly when: "Running" | "Always" | "Creation";
 }
 
 /** Still an input to the planner: leaving it out would remove its keys. */

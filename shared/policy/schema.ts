@@ -145,6 +145,13 @@ const rules = {
       "When policies want the same key, a cluster policy beats a namespaced one, " +
         "then the higher priority wins, then the name that sorts first.",
     ),
+  when: z
+    .enum(["Running", "Always", "Creation"])
+    .default("Running")
+    .describe(
+      "When Pods get the keys. Running: just after they are created. Always: also while they are admitted, " +
+        "in time for a sidecar injector. Creation: only then, and a key stays for the life of its Pod.",
+    ),
   suspend: z.boolean().default(false).describe("Write nothing for this policy, and keep what is there."),
 };
 

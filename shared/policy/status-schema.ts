@@ -8,6 +8,7 @@ export const READY_REASONS = {
   Refused: false,
   Blocked: false,
   KindNotServed: false,
+  AdmissionUnavailable: false,
   Suspended: false,
   PolicyInvalid: false,
 } as const;

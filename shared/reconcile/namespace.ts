@@ -2,6 +2,7 @@ import type { Change, Cursor, NamespaceChange, TargetChange } from "../events/sc
 import { getObject, listAll } from "../kube/objects.js";
 import { kindMatches, POD, parseKind } from "../object/kind.js";
 import { nameOf } from "../plan/surroundings.js";
+import { refreshRules } from "./admission.js";
 import { MAX_ATTEMPTS } from "./faults.js";
 import type { Pass } from "./pass.js";
 import { reportInvalid } from "./report.js";
@@ -101,6 +102,15 @@ async function reconcileSlice(
 export async function reconcileNamespace(pass: Pass, jobs: readonly Job[], enqueue: Enqueue): Promise<void> {
   const targets = jobs.filter((job): job is Job<TargetChange> => job.change.scope === "target");
   const wide = jobs.filter((job): job is Job<NamespaceChange> => job.change.scope === "namespace");
+  const { namespace } = pass;
+  // First of all, since Pods are being admitted meanwhile.
+  const outdating = jobs.filter(
+    ({ change }) =>
+      change.scope === "admission" || (change.scope === "namespace" && !change.cursor && !change.node),
+  );
+  const named = jobs.flatMap(({ change }) => (change.scope === "admission" ? [change.kind] : []));
+  const rulesFault =
+    namespace && outdating.length > 0 ? await refreshRules(pass, namespace, named) : undefined;
   await runMerged(
     targets,
     ({ kind, name }) => `${kind}/${name}`,
@@ -114,4 +124,7 @@ export async function reconcileNamespace(pass: Pass, jobs: readonly Job[], enque
         ? reconcileSlice(pass, change, merged, enqueue)
         : reconcileNode(pass, change.node),
   );
+  for (const job of outdating) job.fault ??= rulesFault;
+  // An operator's own kind of controller is found through its Pods. The sweep makes up for a fault here.
+  if (namespace) await refreshRules(pass, namespace, [...named, ...pass.controllers], true);
 }

@@ -5,10 +5,11 @@ import { type Announcement, announce } from "../kube/announce.js";
 import type { Collection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
 import type { Logger } from "../log.js";
-import { formatKind, type Resource } from "../object/kind.js";
-import { compareText, type KubeObject } from "../object/object.js";
+import { formatKind, POD, type Resource } from "../object/kind.js";
+import { compareText, followedOwner, type KubeObject, kindOf } from "../object/object.js";
 import { targetKinds, type View } from "./cluster.js";
 import { isPassing } from "./faults.js";
+import type { Reader } from "./reader.js";
 import { createReport, type Finding } from "./report.js";
 import { createTargetReconciler, type Decision } from "./target.js";
 
@@ -18,7 +19,11 @@ export const CONCURRENCY = 16;
 /** One batch's work in one namespace, or on cluster-scoped objects. */
 export interface Pass {
   readonly view: View;
+  readonly namespace: string | undefined;
+  readonly reader: Reader;
   readonly log: Logger;
+  /** The kinds of the controllers of the Pods seen so far. */
+  readonly controllers: ReadonlySet<string>;
   /** The served kinds that can be targets here, by name, and the fault if discovery hid some. */
   kinds(): Promise<{ resources: Resource[]; fault?: unknown }>;
   collection(resource: Resource): Collection;
@@ -46,10 +51,14 @@ export function startPass(
   const targets = createTargetReconciler(view, clock);
   const report = createReport(log);
   const limit = pLimit(CONCURRENCY);
+  const controllers = new Set<string>();
 
   return {
     view,
+    namespace,
+    reader: targets.reader,
     log,
+    controllers,
     async kinds() {
       const served = new Map<string, Resource>();
       let fault: unknown;
@@ -69,6 +78,8 @@ export function startPass(
     reconcile(resource, objects) {
       const collection = targets.reader.targets(resource, namespace);
       return limit.map(objects, async (object) => {
+        const owner = followedOwner(object.metadata);
+        if (owner?.controller && resource === POD) controllers.add(formatKind(kindOf(owner)));
         const decision = await targets.reconcile(collection, object);
         // When stopping, every request fails, and none of that is news.
         if (decision.outcome === "Patched" || !view.signal?.aborted) report.add(decision);
@@ -83,7 +94,7 @@ export function startPass(
         const kind = formatKind(resource);
         log.warn(
           { reason: "Denied", kind },
-          `cannot read ${kind}: ${messageOf(error)}; grant podmark get, list, watch and patch on it`,
+          `cannot use ${kind}: ${messageOf(error)}; \`podmark doctor\` names the rights to grant`,
         );
       }
       return undefined;

@@ -66,6 +66,7 @@ export function createReader({ connection, catalog, installation, policies, sign
         let fault: unknown;
         const result = compute({
           settings: installation.settings,
+          uninstalling: installation.uninstalling,
           read(query) {
             const key = `${query.kind}/${query.namespace ?? ""}/${query.name ?? ""}`;
             const known = fetched.get(key);

@@ -12,6 +12,7 @@ import {
 } from "../policy/status-schema.js";
 import type { Finding } from "../reconcile/report.js";
 import type { Gap } from "../reconcile/survey.js";
+import type { AdmissionLag } from "./admission.js";
 
 const MAX_EXAMPLES = 5;
 const MAX_MESSAGE = 500;
@@ -25,6 +26,9 @@ type Bucket = (typeof BUCKETS)[number];
 
 /** Only a dry run shows these, so they lead the examples, where the next survey looks for them. */
 export const PROBED: ReadonlySet<string> = new Set<Finding["reason"]>(["Rejected", "Denied"]);
+
+/** podmark has done all it can: the rest waits for a scheduler, or for the Pod to be replaced. */
+const NO_OBSTACLE: ReadonlySet<string> = new Set<Finding["reason"]>(["NotScheduled", "MissedCreation"]);
 
 export interface Example {
   readonly object: KubeObject;
@@ -65,7 +69,7 @@ export function count(
   const pending = plan.keys.some((key) => key.policy === policy && key.action !== "None");
   const buckets = [...findings.map(bucketOf), pending ? "waiting" : "inSync"];
   tally.counts[BUCKETS.find((bucket) => buckets.includes(bucket)) ?? "inSync"]++;
-  if (findings.some((finding) => bucketOf(finding) === "waiting" && finding.reason !== "NotScheduled"))
+  if (findings.some((finding) => bucketOf(finding) === "waiting" && !NO_OBSTACLE.has(finding.reason)))
     tally.blocked++;
   if (pending && !findings.some(({ reason }) => reason === "Denied")) {
     tally.pending++;
@@ -109,11 +113,12 @@ export interface StatusInput {
   readonly previous: PolicyStatus | undefined;
   readonly tally: Tally;
   readonly gaps: readonly Gap[];
+  readonly lag?: AdmissionLag;
   readonly now: number;
 }
 
 function readiness(
-  { policy, generation, previous, tally, gaps, now }: StatusInput,
+  { policy, generation, previous, tally, gaps, lag, now }: StatusInput,
   matched: number,
 ): [ReadyReason, string] {
   if (!policy.valid) return ["PolicyInvalid", policy.problems.join("; ")];
@@ -123,6 +128,8 @@ function readiness(
   if (tally.pending > 0 && !(wasReady && now - tally.oldestPending < YOUNG_MS)) {
     return ["Progressing", `${of(tally.pending)} still to be written`];
   }
+  // Nor does a new namespace, whose rules are on their way.
+  if (lag !== undefined && !(wasReady && lag.reason === "Progressing")) return [lag.reason, lag.message];
   const gap = gaps.find(({ kind }) => policy.target.kinds.some((name) => kindMatches(name, kind)));
   if (gap !== undefined) return [gap.reason === "Denied" ? "Blocked" : gap.reason, gap.detail];
   if (tally.counts.refused > 0)

@@ -12,6 +12,7 @@ import { isPassing, MAX_ATTEMPTS } from "../reconcile/faults.js";
 import { type Job, runMerged } from "../reconcile/namespace.js";
 import type { PassContext } from "../reconcile/pass.js";
 import { type Finding, isRoutine } from "../reconcile/report.js";
+import { admissionLags } from "./admission.js";
 import { measure } from "./measure.js";
 import { emptyTally, examplesOf, PROBED, statusFor, type Tally, toStatusExample } from "./tally.js";
 
@@ -74,13 +75,22 @@ async function refresh(
   if (fault !== undefined && (signal?.aborted || jobs.every(({ attempt }) => attempt < MAX_ATTEMPTS)))
     throw fault;
 
+  const lags = await admissionLags(view, namespace);
   for (const manifest of manifests) {
     const policy = view.policies.find(({ id }) => id === policyId(manifest));
     if (policy === undefined) continue;
     const { name, uid, generation = 0 } = manifest.metadata;
     const tally = tallies.get(policy.id) ?? emptyTally();
     const previous = statusOf(manifest);
-    const status = statusFor({ policy, generation, previous, tally, gaps, now: clock.now() });
+    const status = statusFor({
+      policy,
+      generation,
+      previous,
+      tally,
+      gaps,
+      lag: lags.get(policy.id),
+      now: clock.now(),
+    });
     if (isDeepStrictEqual(status, previous)) continue;
     try {
       const address = {

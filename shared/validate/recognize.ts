@@ -1,4 +1,5 @@
 import { suggest } from "../documents/suggest.js";
+import { ADMISSION_RULES } from "../policy/admission-rules.js";
 import { readPath } from "../policy/field-path.js";
 import { GROUP } from "../policy/fields.js";
 
@@ -17,6 +18,8 @@ function textAt(value: unknown, field: string): string {
  * it over as someone else's would hide the mistake. `Unknown` is in our group, but no kind of ours.
  */
 export function recognize(value: unknown): OurKind | "Unknown" | undefined {
+  // podmark writes these itself, and they turn up in a `kubectl get podmark -o yaml`.
+  if (textAt(value, "kind") === ADMISSION_RULES.kind) return undefined;
   const kind = suggest(textAt(value, "kind"), OUR_KINDS) as OurKind | undefined;
   const [group = ""] = textAt(value, "apiVersion").split("/");
   if (/^podmark\b/i.test(group) || suggest(group.replace(/\.dev$/, ""), ["podmark"]))

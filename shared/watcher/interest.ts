@@ -1,7 +1,18 @@
-import { formatKind, type KindName, kindMatches, NAMESPACE, NODE, type Resource } from "../object/kind.js";
+import { actsAtAdmission } from "../admission/rules.js";
+import { STOCK_CONTROLLERS } from "../admission/stand-ins.js";
+import {
+  formatKind,
+  type KindName,
+  kindMatches,
+  NAMESPACE,
+  NODE,
+  POD,
+  type Resource,
+} from "../object/kind.js";
 import { isRecord, type KubeObject, own } from "../object/object.js";
 import { selects } from "../object/selector.js";
 import { copies } from "../plan/rules.js";
+import { ADMISSION_RULES } from "../policy/admission-rules.js";
 import { readPath } from "../policy/field-path.js";
 import type { Installation } from "../policy/installation.js";
 import { filtersOf, isValid, type Policy, readsBody, type Source, sourcesOf } from "../policy/policy.js";
@@ -21,6 +32,8 @@ export interface KindInterest {
   readonly probes: readonly Probe[];
   /** Whether plans find it by name, and so can be waiting for it to appear. */
   readonly isAwaited: boolean;
+  /** Whether the admission rules in this namespace depend on which objects of this kind exist. */
+  shapesRules(namespace: string): boolean;
 }
 
 /** What the policies in force make worth watching. */
@@ -46,8 +59,12 @@ export function interestOf(all: readonly Policy[], installation: Installation): 
   const filters = policies.flatMap(filtersOf);
   const targets = targetKinds(policies, installation);
   const namespaceKeys = filters.flatMap((filter) => filter.namespaceSelector ?? []).map(({ key }) => key);
+  const admitting = policies.filter(actsAtAdmission);
+  const ruleKinds = admitting.length > 0 ? [...STOCK_CONTROLLERS, ADMISSION_RULES] : [];
   const followsOwners =
-    sources.some(({ origin }) => origin === "owner") || filters.some(({ owner }) => owner);
+    admitting.length > 0 ||
+    sources.some(({ origin }) => origin === "owner") ||
+    filters.some(({ owner }) => owner);
 
   const probe = (source: Source, keep?: (key: string) => boolean): [Source, Probe] => [
     source,
@@ -66,15 +83,19 @@ export function interestOf(all: readonly Policy[], installation: Installation): 
 
   const named = [
     ...sources.flatMap((source) => kindOfSource(source) ?? []),
-    ...(namespaceKeys.length ? [NAMESPACE] : []),
+    ...(namespaceKeys.length + admitting.length > 0 ? [NAMESPACE] : []),
   ];
   return {
-    kinds: [...new Map([...targets, ...named].map((kind) => [formatKind(kind), kind])).values()],
+    kinds: [
+      ...new Map([...targets, ...named, ...ruleKinds].map((kind) => [formatKind(kind), kind])).values(),
+    ],
     scopes: new Set(all.map((policy) => policy.namespace)),
     followsOwners,
     followsScheduling: sources.some(({ origin }) => origin === "node"),
-    in(resource, isOwner) {
+    in(resource, ownsSomething) {
       const is = (kind: KindName | undefined): boolean => kind !== undefined && kindMatches(kind, resource);
+      // Rules are made for a controller before it owns anything.
+      const isOwner = ownsSomething || (ruleKinds.some(is) && !is(ADMISSION_RULES));
       const reads = (source: Source): boolean =>
         source.origin === "owner" ? isOwner && is(source.kind ?? resource) : is(kindOfSource(source));
       const aimed = policies.filter(
@@ -95,7 +116,14 @@ export function interestOf(all: readonly Policy[], installation: Installation): 
           ),
         readsSpec: aimed.flatMap(sourcesOf).some((source) => source.origin === "self" && readsBody(source)),
         probes: read,
-        isAwaited: sources.some((source) => source.origin !== "namespace" && is(kindOfSource(source))),
+        shapesRules: (home) =>
+          (isOwner || is(ADMISSION_RULES)) &&
+          !is(POD) &&
+          admitting.some(({ namespace = home }) => namespace === home),
+        // A new namespace needs its admission rules before its first Pod.
+        isAwaited:
+          (is(NAMESPACE) && admitting.some(({ namespace }) => namespace === undefined)) ||
+          sources.some((source) => source.origin !== "namespace" && is(kindOfSource(source))),
       };
     },
   };

@@ -44,7 +44,7 @@ export function createThrottle(emit: (change: Change) => void, clock: Clock, sig
 
   /** A changed policy or source can make podmark withdraw its own keys, which looks just like an undo. */
   function pardon(change: Change): void {
-    if (change.scope === "target") return;
+    if (change.scope === "target" || change.scope === "admission") return;
     for (const heat of fighting) {
       if (heat.held === undefined && (change.scope === "cluster" || change.namespace === heat.namespace)) {
         heat.undone = 0;

@@ -1,3 +1,4 @@
+import { goesByParent } from "../admission/stand-ins.js";
 import type { Change } from "../events/schema.js";
 import type { ReflectorEvent } from "../kube/reflector.js";
 import { formatKind, kindMatches, NAMESPACE, NODE, POD, type Resource } from "../object/kind.js";
@@ -44,7 +45,7 @@ function wideChange(namespace: string | undefined, cause: string, node?: string)
 }
 
 /**
- * Turns the watch of one kind into changes. A deletion never makes one: a target that is gone needs
+ * Turns the watch of one kind into changes. A deletion needs no reconciling: a target that is gone needs
  * nothing, and a source that is gone freezes its keys, which takes no write.
  */
 export function trackKind(
@@ -86,11 +87,20 @@ export function trackKind(
     if (!same) missed.add(homeOf(resource, object));
   }
 
+  function reshaped(object: KubeObject): void {
+    const { namespace, uid } = object.metadata;
+    if (namespace === undefined || !interest().shapesRules(namespace) || goesByParent(object)) return;
+    throttle.submit(`rules/${uid}`, { scope: "admission", namespace, kind });
+  }
+
   function changed(object: KubeObject): void {
     const { uid, name } = object.metadata;
     const [before, after] = track(object);
     const { itself, dependents, undone } = reachOf(before, after, object, interest());
     if (before !== undefined && before.ours !== after.ours) stirred(object.metadata.namespace);
+    // The selectors of the apps and batch groups cannot change.
+    if (before === undefined || (before.spec !== after.spec && !["apps", "batch"].includes(resource.group)))
+      reshaped(object);
     if (itself) throttle.submit(`target/${uid}`, targetChange(resource, object), undone);
     if (dependents) {
       const node = kindMatches(NODE, resource) ? name : undefined;
@@ -116,6 +126,7 @@ export function trackKind(
         changed(event.object);
         break;
       case "deleted":
+        reshaped(event.object);
         forget(event.object.metadata.uid ?? "", homeOf(resource, event.object));
         break;
     }

@@ -18,7 +18,12 @@ export function execute(
   args: string[],
   { env = {}, input = "", cwd = ROOT } = {},
 ): Promise<Result> {
-  const options = { cwd, env: { PATH: process.env.PATH, HOME: "/nonexistent", ...env }, maxBuffer: 2 ** 26 };
+  const options = {
+    cwd,
+    env: { PATH: process.env.PATH, HOME: "/nonexistent", ...env },
+    maxBuffer: 2 ** 26,
+    timeout: 280_000,
+  };
   return new Promise((resolve, reject) => {
     const child = execFile(command, args, options, (error, stdout, stderr) => {
       const code = error ? error.code : 0;
@@ -26,13 +31,7 @@ export function execute(
       else reject(error);
     });
     child.stdin?.on("error", () => {}).end(input);
-    onAbandon(() => child.kill("SIGKILL"));
   });
-}
-
-/** Hooks have no test to attach to, and their programs end by themselves. */
-function onAbandon(cleanUp: () => void) {
-  if (expect.getState().currentTestName !== undefined) onTestFinished(() => void cleanUp());
 }
 
 /** The built CLI. */

@@ -135,7 +135,9 @@ export async function freshNamespace(sandbox: TestSandbox, metadata = {}) {
         .filter(({ userAgent, verb }) => userAgent === "podmark" && !["get", "list", "watch"].includes(verb))
         .filter(
           ({ objectRef }) =>
-            objectRef?.namespace === name && !objectRef.subresource && objectRef.resource !== "events",
+            objectRef?.namespace === name &&
+            !objectRef.subresource &&
+            !["events", "admissionrules"].includes(objectRef.resource ?? ""),
         )
         .map(({ objectRef, responseStatus, requestURI }) =>
           [objectRef?.name, responseStatus?.code, ...(requestURI.includes("dryRun") ? ["dry run"] : [])].join(

@@ -10,12 +10,15 @@ import { createDiscovery } from "../../shared/kube/discovery.js";
 import { runLocally } from "../../shared/local/run.js";
 import { createEmbeddedQueue } from "../../shared/queue/embedded.js";
 import { sweep } from "../../shared/reconcile/sweep.js";
-import { freshNamespace } from "./cluster.js";
+import { freshNamespace, type Namespace } from "./cluster.js";
 import { recordingLog } from "./log.js";
 import { startProxy } from "./proxy.js";
 import type { TestSandbox } from "./sandbox.js";
 
 const NEVER_MS = 3_600_000;
+
+const sentinelsOf = new WeakMap<TestSandbox, Namespace>();
+let ticks = 0;
 
 export interface SystemOptions {
   /** Work with all rights, rather than as the example's service account. */
@@ -27,8 +30,10 @@ export interface SystemOptions {
 
 /** Starts podmark behind a fault proxy, and returns once it has caught up. It sweeps only when told to. */
 export async function startSystem(sandbox: TestSandbox, { admin, watchSeconds, status }: SystemOptions = {}) {
-  const sentinels = await freshNamespace(sandbox);
-  await sentinels.policy("sentinel", { annotations: { seen: "yes" } });
+  // Every start looks at every namespace, so a file's tests share this one.
+  const sentinels = sentinelsOf.get(sandbox) ?? (await freshNamespace(sandbox));
+  sentinelsOf.set(sandbox, sentinels);
+  await sentinels.policy(`sentinel-${++ticks}`, { annotations: { seen: "yes" } });
 
   const proxy = await startProxy(sandbox);
   const access = loadAccess({ kubeconfig: proxy.kubeconfig, env: {} });
@@ -62,7 +67,6 @@ export async function startSystem(sandbox: TestSandbox, { admin, watchSeconds, s
   }
   onTestFinished(() => stop().then(proxy.close));
 
-  let ticks = 0;
   /** Returns when every Pod change so far has been through the watch, and the queue is empty. */
   async function settled() {
     for (let before = -1; before !== events.length; ) {
@@ -71,6 +75,7 @@ export async function startSystem(sandbox: TestSandbox, { admin, watchSeconds, s
       const name = `tick-${++ticks}`;
       await sentinels.pod(name);
       await expect.poll(() => sentinels.annotations(name)).toHaveProperty("seen");
+      await sentinels.remove("Pod", name);
       await expect.poll(queue.size).toBe(0);
     }
   }

@@ -1,4 +1,5 @@
 import { systemClock } from "../../../shared/clock.js";
+import { NOT_SERVED } from "../../../shared/install/admission.js";
 import { install } from "../../../shared/install/install.js";
 import { sanitize } from "../../../shared/plan/sanitize.js";
 import type { LabelEdits } from "../flags.js";
@@ -11,14 +12,15 @@ interface InstallFlags extends ClusterFlags, OutputFlags {
 }
 
 export default function installCommand(flags: InstallFlags): Promise<void> {
-  return withSession(flags, async ({ connection, context }) => {
+  return withSession(flags, async (session) => {
     // An EKS context is an ARN that ends in the cluster's name.
-    const fallbackName = sanitize(context?.split("/").at(-1) || "default");
+    const fallbackName = sanitize(session.context?.split("/").at(-1) || "default");
     const request = { name: flags.cluster, fallbackName, labels: flags.clusterLabel ?? {} };
-    const { definitions, cluster } = await install(connection, request, systemClock);
+    const { definitions, admission, cluster } = await install(session, request, systemClock);
     const labels = Object.entries(cluster.labels).map(([key, value]) => `${key}=${value}`);
-    show(flags, "InstallResult", { definitions, cluster }, () => [
+    show(flags, "InstallResult", { definitions, admission, cluster }, () => [
       ...definitions.map((name) => `customresourcedefinition/${name} applied`),
+      ...(admission.length > 0 ? admission.map((name) => `${name} applied`) : [`Note: ${NOT_SERVED}.`]),
       `installation/podmark applied: cluster ${cluster.name}, labels ${labels.join(",") || "none"}`,
       "Next: apply a policy, and start `podmark run`.",
     ]);

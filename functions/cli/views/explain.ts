@@ -16,6 +16,7 @@ const STATES: Readonly<Record<Explanation["state"], Span>> = {
 const SETTLED: Partial<Record<Reason, string>> = {
   InSync: "set by podmark",
   AlreadySet: "already right; it is not podmark's, and outlives the policy",
+  SetAtCreation: "set by podmark while the Pod was created; it stays for the life of the Pod",
   Released: "no longer podmark's, and no policy wants it",
 };
 

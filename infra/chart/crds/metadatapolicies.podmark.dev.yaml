@@ -98,7 +98,8 @@ spec:
                         description: True once every key that the policy can set is set.
                       reason:
                         type: string
-                        description: One of InSync, Progressing, Refused, Blocked, KindNotServed, Suspended, PolicyInvalid.
+                        description: One of InSync, Progressing, Refused, Blocked, KindNotServed, AdmissionUnavailable, Suspended,
+                          PolicyInvalid.
                       message:
                         type: string
                         description: The same, for people.
@@ -840,6 +841,15 @@ spec:
                   type: integer
                   minimum: -2147483648
                   maximum: 2147483647
+                when:
+                  default: Running
+                  description: "When Pods get the keys. Running: just after they are created. Always: also while they are admitted, in
+                    time for a sidecar injector. Creation: only then, and a key stays for the life of its Pod."
+                  type: string
+                  enum:
+                    - Running
+                    - Always
+                    - Creation
                 suspend:
                   default: false
                   description: Write nothing for this policy, and keep what is there.
@@ -847,9 +857,9 @@ spec:
               x-kubernetes-preserve-unknown-fields: true
               x-kubernetes-validations:
                 - rule: size(dyn(self)) == [has(self.target), has(self.labels), has(self.annotations), has(self.derive), has(self.copy),
-                    has(self.onConflict), has(self.priority), has(self.suspend)].filter(x, x).size()
+                    has(self.onConflict), has(self.priority), has(self.when), has(self.suspend)].filter(x, x).size()
                   message: unknown or empty field; the fields here are target, labels, annotations, derive, copy, onConflict, priority,
-                    suspend
+                    when, suspend
           x-kubernetes-preserve-unknown-fields: true
           x-kubernetes-validations:
             - rule: size(dyn(self)) == [has(self.apiVersion), has(self.metadata), has(self.status), has(self.kind),

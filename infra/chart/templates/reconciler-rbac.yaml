@@ -14,6 +14,14 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # The rules that admission reads. Writing the admission policy itself would amount to cluster admin.
+  - apiGroups: [podmark.dev]
+    resources: [admissionrules]
+    verbs: [get, list, create, update, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
+    resourceNames: [podmark]
+    verbs: [get]
   # RBAC cannot limit a patch to labels and annotations. The admission policy does.
   {{- include "podmark.rules" (list (include "podmark.targets" .) "get" "list" "patch") | trim | nindent 2 }}
   {{- include "podmark.rules" (list (include "podmark.sources" .) "get" "list") | trim | nindent 2 }}

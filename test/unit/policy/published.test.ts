@@ -21,7 +21,12 @@ function propertiesOf(schema, path = "") {
 
 // The API server describes the envelope itself.
 const properties = customResourceDefinitions()
-  .flatMap((crd) => propertiesOf(crd.spec.versions[0].schema.openAPIV3Schema))
+  .flatMap((crd) =>
+    propertiesOf(crd.spec.versions[0].schema.openAPIV3Schema).map((property) => ({
+      ...property,
+      kind: crd.spec.names.kind,
+    })),
+  )
   .filter(({ path }) => !/^\.(apiVersion|kind|metadata)\b/.test(path));
 
 it("every CRD property has a description for kubectl explain", () => {
@@ -30,7 +35,7 @@ it("every CRD property has a description for kubectl explain", () => {
 });
 
 it("the committed CRDs and JSON Schema are what `npm run generate` writes", () => {
-  const committed = ["infra/chart/crds", "docs/schema"].flatMap((folder) =>
+  const committed = ["infra/chart/crds", "infra/chart/files", "docs/schema"].flatMap((folder) =>
     readdirSync(folder).map((name) => `${folder}/${name}`),
   );
   expect(new Map(committed.map((path) => [path, read(path)]))).toEqual(generatedFiles());
@@ -38,6 +43,7 @@ it("the committed CRDs and JSON Schema are what `npm run generate` writes", () =
 
 it("the library exports exactly these values and types", () => {
   expect(Object.keys(library).sort()).toEqual([
+    "classifyTemplateChange",
     "clusterMetadataPolicySchema",
     "metadataPolicySchema",
     "parsePolicy",
@@ -49,11 +55,13 @@ it("the library exports exactly these values and types", () => {
     ([, list, one]) => (list ?? one).match(/\w+/g),
   );
   expect(types.sort()).toEqual([
+    "Classification",
     "ClusterMetadataPolicy",
     "KeyPlan",
     "KubeObject",
     "MetadataPolicy",
     "Plan",
+    "PodTemplate",
     "Policy",
     "Query",
     "Reading",
@@ -79,7 +87,11 @@ describe("the docs", () => {
 
   it("name every built-in key and every field", () => {
     expect([...PROTECTED, ...BOOKKEEPING].filter((key) => !reference.includes(`\`${key}\``))).toEqual([]);
-    expect(properties.filter(({ name }) => !new RegExp(`[\`.]${name}[\`.]`).test(reference))).toEqual([]);
+    // People write the specs of policies and the Installation. podmark writes the rest.
+    const written = properties.filter(
+      ({ path, kind }) => path.startsWith(".spec") && kind !== "AdmissionRules",
+    );
+    expect(written.filter(({ name }) => !new RegExp(`[\`.]${name}[\`.]`).test(reference))).toEqual([]);
   });
 
   it("show only valid manifests", () => {

@@ -1,0 +1,142 @@
+import { formatKind, kindMatches, NAMESPACE, POD } from "../object/kind.js";
+import { compareText, type KubeObject } from "../object/object.js";
+import { selects } from "../object/selector.js";
+import type { Sources } from "../plan/types.js";
+import type { AdmissionRule, RulesSpec } from "../policy/admission-rules.js";
+import type { Settings } from "../policy/installation.js";
+import { isValid, type Policy, type ValidPolicy } from "../policy/policy.js";
+import { ruleSetFor } from "./rule-set.js";
+import {
+  bareStandIn,
+  goesByParent,
+  keyOf,
+  STOCK_CONTROLLERS,
+  type StandIn,
+  standInFor,
+  strangerStandIn,
+} from "./stand-ins.js";
+
+/** Past its cost limit the admission policy silently sets nothing. A set this size is far below it. */
+const MAX_RULES = 200;
+/** etcd takes 1.5 MiB. */
+const MAX_BYTES = 700_000;
+
+export function actsAtAdmission(policy: Policy): policy is ValidPolicy {
+  return (
+    policy.valid &&
+    policy.when !== "Running" &&
+    !policy.suspend &&
+    policy.target.kinds.some((kind) => kindMatches(kind, POD))
+  );
+}
+
+/** The policies that act at admission in this namespace. */
+export function admittingIn(
+  namespace: KubeObject,
+  policies: readonly Policy[],
+  { cluster }: Settings,
+): ValidPolicy[] {
+  const { name, labels } = namespace.metadata;
+  return policies
+    .filter(actsAtAdmission)
+    .filter(
+      ({ namespace: home = name, target }) =>
+        home === name &&
+        selects(target.namespaceSelector ?? [], labels) &&
+        selects(target.clusterSelector ?? [], cluster.labels),
+    );
+}
+
+export interface RulesRequest {
+  readonly namespace: string;
+  readonly policies: readonly Policy[];
+  readonly generations: ReadonlyMap<string, number>;
+  /** The custom kinds known to own Pods here. */
+  readonly kinds: readonly string[];
+}
+
+export interface Rules {
+  /** Absent when no policy acts at admission here. */
+  readonly spec?: RulesSpec;
+  readonly warnings: readonly string[];
+}
+
+function seenFrom(
+  { link }: StandIn,
+  sources: Sources,
+  controllers: ReadonlyMap<string, KubeObject>,
+): Sources {
+  return {
+    ...sources,
+    read(query) {
+      if (query.name === "(new)") return link ? { objects: [link] } : { error: "it is not known yet" };
+      const listed = controllers.get(`${query.kind}/${query.name}`);
+      return listed ? { objects: [listed] } : sources.read(query);
+    },
+  };
+}
+
+/** Pure, like the planner on which it is built. Undefined while the Namespace cannot be read. */
+export function rulesFor(
+  { namespace, policies, generations, kinds }: RulesRequest,
+  sources: Sources,
+): Rules | undefined {
+  const home = sources.read({ kind: NAMESPACE.kind, name: namespace });
+  if ("error" in home || home.objects[0] === undefined) return undefined;
+  const admitting = admittingIn(home.objects[0], policies, sources.settings);
+  if (admitting.length === 0) return { warnings: [] };
+
+  const warnings = new Set<string>();
+  const controllers = new Map<string, KubeObject>();
+  let complete = true;
+  for (const kind of [...STOCK_CONTROLLERS.map(formatKind), ...kinds]) {
+    const reading = sources.read({ kind, namespace });
+    if ("error" in reading) {
+      complete &&= kinds.includes(kind);
+      warnings.add(`Pods of a ${kind} get no labels at creation: ${reading.error}`);
+    } else for (const object of reading.objects) controllers.set(`${kind}/${object.metadata.name}`, object);
+  }
+
+  function ruleSet(standIn: StandIn): AdmissionRule[][] {
+    const keys = ruleSetFor(policies.filter(isValid), standIn, seenFrom(standIn, sources, controllers));
+    let count = 0;
+    const kept = keys.filter((rules) => {
+      count += rules.length;
+      return count <= MAX_RULES;
+    });
+    if (kept.length < keys.length)
+      warnings.add(`a Pod has more than ${MAX_RULES} rules, so its last keys are not set at creation`);
+    return kept;
+  }
+
+  const all = [...controllers.values()];
+  const ruleSets = [
+    ruleSet(strangerStandIn(namespace)),
+    ruleSet(bareStandIn(namespace, complete ? all : undefined)),
+  ];
+  const indexes = new Map(ruleSets.map((set, index) => [JSON.stringify(set), index]));
+  const owners: [string, number][] = [];
+  let bytes = Buffer.byteLength(JSON.stringify(ruleSets));
+  for (const controller of all.filter((object) => !goesByParent(object))) {
+    const set = ruleSet(standInFor(controller));
+    const text = JSON.stringify(set);
+    bytes += keyOf(controller).length + 8 + (indexes.has(text) ? 0 : Buffer.byteLength(text));
+    if (bytes > MAX_BYTES) {
+      warnings.add(
+        `the rules would pass ${MAX_BYTES} bytes, so some workloads' Pods get no labels at creation`,
+      );
+      break;
+    }
+    if (!indexes.has(text)) indexes.set(text, ruleSets.push(set) - 1);
+    owners.push([keyOf(controller), indexes.get(text) ?? 0]);
+  }
+  const spec: RulesSpec = {
+    policies: Object.fromEntries(admitting.map(({ id }) => [id, generations.get(id) ?? 0])),
+    kinds: kinds
+      .filter((kind) => [...controllers.keys()].some((key) => key.startsWith(`${kind}/`)))
+      .sort(compareText),
+    owners: Object.fromEntries(owners),
+    ruleSets,
+  };
+  return { spec, warnings: [...warnings] };
+}
