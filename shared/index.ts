@@ -12,3 +12,4 @@ export {
   type MetadataPolicy,
   metadataPolicySchema,
 } from "./policy/schema.js";
+export { type Classification, classifyTemplateChange, type PodTemplate } from "./template/classify.js";
