@@ -1,5 +1,5 @@
 export type CheckName =
-  "Reachable" | "CRDs" | "Installation" | "Policies" | "Rights" | "Admission" | "Watcher";
+  "Reachable" | "CRDs" | "Installation" | "Policies" | "Rights" | "Admission" | "Watcher" | "Holds";
 
 export interface Check {
   readonly check: CheckName;

@@ -10,6 +10,7 @@ import { type Cluster, openWholeView, type View } from "../reconcile/cluster.js"
 import { readHeartbeat } from "../watcher/heartbeat.js";
 import { checkGuard, checkMutation } from "./admission.js";
 import { type Check, type CheckName, failed, passed, warning } from "./check.js";
+import { checkHolds } from "./holds.js";
 import { needsOf } from "./needs.js";
 import { checkRights, findActors } from "./rights.js";
 
@@ -116,6 +117,8 @@ export async function diagnose(
 
   if (!(await attempt("Reachable", () => checkReachable(connection), "Check --kubeconfig and --context.")))
     return checks;
+  // Before the CRDs, since `podmark template` works without them.
+  await attempt("Holds", () => checkHolds(connection));
   if (!(await attempt("CRDs", () => checkDefinitions(connection)))) return checks;
   const opening = openWholeView(cluster, undefined);
   await attempt("Installation", () => opening.then(checkInstallation), "Run `podmark install`.");

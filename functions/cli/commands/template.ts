@@ -1,0 +1,86 @@
+import { systemClock as clock } from "../../../shared/clock.js";
+import { manifestsOf } from "../../../shared/documents/manifests.js";
+import { UserError } from "../../../shared/errors.js";
+import { type ChangeOptions, changeTemplate } from "../../../shared/template/change.js";
+import { parseWorkload, workloadsIn } from "../../../shared/template/targets.js";
+import type { WorkloadReport } from "../../../shared/template/types.js";
+import { nameInput, readFiles, refuseProblems } from "../files.js";
+import type { LabelEdits } from "../flags.js";
+import { type OutputFlags, show, startProgress } from "../output.js";
+import { type ClusterFlags, withSession } from "../session.js";
+import { subjectOf, viewTemplates } from "../views/template.js";
+
+interface TemplateFlags extends ClusterFlags, OutputFlags {
+  readonly namespace?: string;
+  readonly dryRun?: boolean;
+  readonly timeout?: number;
+}
+
+interface FileFlags extends TemplateFlags {
+  readonly filename: readonly string[];
+  readonly fieldManager?: string;
+}
+
+interface SetFlags extends TemplateFlags {
+  readonly label?: LabelEdits;
+  readonly annotation?: LabelEdits;
+}
+
+function optionsOf({ dryRun, timeout = 60_000 }: TemplateFlags): ChangeOptions {
+  return { clock, timeoutMs: timeout, mode: dryRun ? "DryRun" : "Write" };
+}
+
+function isFinding({ outcome, earlierHold }: WorkloadReport, mode: ChangeOptions["mode"]): boolean {
+  if (mode === "Diff") return outcome !== "Unchanged" || earlierHold !== undefined;
+  return outcome === "Refused" || outcome === "Superseded" || earlierHold === "Superseded";
+}
+
+function report(flags: TemplateFlags, { mode }: ChangeOptions, workloads: readonly WorkloadReport[]): void {
+  show(flags, "TemplateReport", { mode, workloads }, () => viewTemplates(workloads));
+  const errors = workloads.flatMap((each) => (each.error ? [`${subjectOf(each)}: ${each.error}`] : []));
+  if (errors.length > 0) throw new UserError(errors.join("\n"));
+  if (workloads.some((each) => isFinding(each, mode))) process.exitCode = 1;
+}
+
+async function fromFiles(flags: FileFlags, options: ChangeOptions): Promise<void> {
+  const read = manifestsOf(await readFiles(flags.filename));
+  await withSession(flags, async ({ connection, namespace }) => {
+    const { workloads, problems } = workloadsIn(read.manifests, flags.namespace, namespace);
+    refuseProblems([...read.problems, ...problems]);
+    if (workloads.length === 0) {
+      throw new UserError(
+        `${nameInput(flags.filename)}: no workload found; name files that hold a Deployment, StatefulSet or DaemonSet`,
+      );
+    }
+    const progress = startProgress();
+    const reports: WorkloadReport[] = [];
+    try {
+      for (const { target, manifest } of workloads) {
+        progress.update(`Workload ${reports.length + 1} of ${workloads.length}: ${target.name}`);
+        reports.push(
+          await changeTemplate(connection, target, { manifest, fieldManager: flags.fieldManager }, options),
+        );
+      }
+    } finally {
+      progress.done();
+    }
+    report(flags, options, reports);
+  });
+}
+
+export function diff(flags: FileFlags): Promise<void> {
+  return fromFiles(flags, { ...optionsOf(flags), mode: "Diff" });
+}
+
+export function apply(flags: FileFlags): Promise<void> {
+  return fromFiles(flags, optionsOf(flags));
+}
+
+export function set(flags: SetFlags, operand = ""): Promise<void> {
+  return withSession(flags, async ({ connection, namespace }) => {
+    const target = parseWorkload(operand, flags.namespace || namespace);
+    const edits = { labels: flags.label, annotations: flags.annotation };
+    const options = optionsOf(flags);
+    report(flags, options, [await changeTemplate(connection, target, { edits }, options)]);
+  });
+}

@@ -1,0 +1,64 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { isAnnotationKey, KEY_RULE } from "../../../shared/object/syntax.js";
+import { collectLabel, type LabelEdits, parseDuration } from "../flags.js";
+import { filesOption, implement, namespaceOption, outputOption } from "./common.js";
+
+function collectAnnotation(text: string, edits: LabelEdits = {}): LabelEdits {
+  const equals = text.indexOf("=");
+  if (equals < 0 && !text.endsWith("-"))
+    throw new InvalidArgumentError("Write KEY=VALUE, or KEY- to remove one.");
+  const key = text.slice(0, equals);
+  if (!isAnnotationKey(key)) throw new InvalidArgumentError(`A key is ${KEY_RULE}.`);
+  return { ...edits, [key]: equals < 0 ? null : text.slice(equals + 1) };
+}
+
+function fromFiles(command: Command): Command {
+  return command
+    .addOption(filesOption("manifests; other kinds are passed over").makeOptionMandatory())
+    .option(
+      "--field-manager <name>",
+      "compare as this manager's server-side apply (default: as last applied)",
+    );
+}
+
+function writing(command: Command): Command {
+  return command
+    .option("--dry-run", "check everything, and write nothing")
+    .addOption(
+      new Option("--timeout <duration>", "how long to wait for each workload")
+        .argParser(parseDuration)
+        .default(parseDuration("2m"), "2m"),
+    );
+}
+
+export function defineTemplate(program: Command): void {
+  const template = program
+    .command("template")
+    .description("change the labels and annotations in a Pod template, with no Pod replaced");
+  const subcommand = (name: string, description: string): Command =>
+    template.command(name).description(description).addOption(namespaceOption()).addOption(outputOption());
+
+  implement(
+    fromFiles(subcommand("diff", "say whether applying a manifest needs a restart, and why; writes nothing")),
+    ["podmark template diff -f web.yaml", "helm template web ./chart | podmark template diff -n shop -f -"],
+    async () => ({ default: (await import("../commands/template.js")).diff }),
+  );
+  implement(
+    writing(
+      fromFiles(subcommand("apply", "give a workload and its Pods the template metadata of a manifest")),
+    ),
+    ["podmark template apply -f web.yaml && kubectl apply -f web.yaml"],
+    async () => ({ default: (await import("../commands/template.js")).apply }),
+  );
+  implement(
+    writing(subcommand("set", "set or remove keys in a workload's template and on its Pods"))
+      .argument("<kind/name>", "a Deployment, StatefulSet or DaemonSet; with no keys, only end a hold on it")
+      .option("--label <key=value>", "set a label, or remove it with KEY-; repeatable", collectLabel)
+      .option("--annotation <key=value>", "the same for an annotation", collectAnnotation),
+    [
+      "podmark template set deploy/web --label team=payments --annotation example.com/old-",
+      "podmark template set sts/db -n shop --label tier=gold --dry-run",
+    ],
+    async () => ({ default: (await import("../commands/template.js")).set }),
+  );
+}

@@ -1,0 +1,81 @@
+import type { KeyChange } from "../../../shared/template/classify.js";
+import { resumeCommand } from "../../../shared/template/journal.js";
+import type { KeptKey, WorkloadReport } from "../../../shared/template/types.js";
+import { type Line, paint, plural, type Span } from "../output.js";
+
+const MAX_VALUE_LENGTH = 60;
+const MAX_NAMES = 3;
+
+export function subjectOf({ kind, name, namespace }: WorkloadReport): string {
+  return `${kind}/${name} in ${namespace}`;
+}
+
+function shorten(value = ""): string {
+  return value.length > MAX_VALUE_LENGTH ? `${value.slice(0, MAX_VALUE_LENGTH)}...` : value;
+}
+
+function nameKey({ map, key }: Pick<KeyChange, "map" | "key">): string {
+  return `${map === "labels" ? "label" : "annotation"} ${key}`;
+}
+
+function viewChange(change: KeyChange): Span {
+  if (change.old === undefined) return paint("green", `+ ${nameKey(change)}=${shorten(change.new)}`);
+  if (change.new === undefined) return paint("red", `- ${nameKey(change)}=${shorten(change.old)}`);
+  return paint("yellow", `~ ${nameKey(change)}=${shorten(change.new)} (was ${shorten(change.old)})`);
+}
+
+function viewKept(kept: readonly KeptKey[]): Span[] {
+  const groups = new Map<string, string[]>();
+  for (const entry of kept) {
+    const why = entry.policy ? `is left to ${entry.policy}` : "stays as another writer left it";
+    const text = `${nameKey(entry)} ${why}`;
+    groups.set(text, [...(groups.get(text) ?? []), entry.pod]);
+  }
+  return [...groups].map(([text, pods]) => {
+    const more = pods.length > MAX_NAMES ? ` and ${pods.length - MAX_NAMES} more` : "";
+    return paint("yellow", `${text} on ${pods.slice(0, MAX_NAMES).join(", ")}${more}`);
+  });
+}
+
+function viewEarlierHold({ earlierHold, kind, name, namespace }: WorkloadReport): Span[] {
+  if (earlierHold === undefined) return [];
+  if (earlierHold === "Finished") return ["Finished the change that an earlier run left."];
+  if (earlierHold === "Undone") return ["Undid the change that an earlier run could not finish."];
+  if (earlierHold === "Superseded")
+    return ["Lifted the hold that an earlier run left. Someone has edited it since, so it rolls as usual."];
+  return [paint("yellow", `An earlier run left it held. Run \`${resumeCommand(kind, name, namespace)}\`.`)];
+}
+
+function viewOutcome({ outcome, refusal, pods, removedReplicaSets = [] }: WorkloadReport): Span[] {
+  if (refusal) return [paint("red", `Not in place (${refusal.reason}): ${refusal.message}.`)];
+  if (outcome === "Superseded")
+    return [paint("yellow", "Someone else edited it meanwhile. The hold is lifted, and it rolls as usual.")];
+  if (pods === undefined) return [];
+  const done = outcome === "Changed";
+  return [
+    ...removedReplicaSets.map(
+      (name) =>
+        `${done ? "Removed" : "Would remove"} the empty ReplicaSet ${name}, which this template would revive.`,
+    ),
+    `${done ? "Changed" : "Would change"} the template and ${plural(pods, "Pod")} in place.`,
+  ];
+}
+
+function viewWorkload(report: WorkloadReport): Line[] {
+  const { verdict, outcome, changes = [], reasons = [], kept = [] } = report;
+  const details = [
+    ...viewEarlierHold(report),
+    ...changes.map(viewChange),
+    ...reasons.map(({ reason, path, detail }) => `! ${path} (${reason}): ${detail}`),
+    ...viewKept(kept),
+    ...viewOutcome(report),
+  ];
+  return [
+    [paint("bold", subjectOf(report)), `: ${verdict ?? outcome}`],
+    ...details.map((span) => ["  ", span]),
+  ];
+}
+
+export function viewTemplates(reports: readonly WorkloadReport[]): Line[] {
+  return reports.flatMap(viewWorkload);
+}
