@@ -1,0 +1,10 @@
+# Runs the `podmark` on the PATH. Helm adds each --post-renderer-args to the arguments.
+apiVersion: v1
+type: postrenderer/v1
+name: podmark
+version: 0.1.0
+runtime: subprocess
+runtimeConfig:
+  platformCommand:
+    - command: podmark
+      args: [render]
