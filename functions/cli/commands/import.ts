@@ -1,0 +1,27 @@
+import { entriesOf } from "../../../shared/documents/manifests.js";
+import { formatProblem } from "../../../shared/documents/problem.js";
+import { UserError } from "../../../shared/errors.js";
+import { importPolicies } from "../../../shared/import/import.js";
+import { printPolicies } from "../../../shared/import/print.js";
+import { nameInput, readFiles, refuseProblems } from "../files.js";
+import { type OutputFlags, renderLines, warn } from "../output.js";
+
+interface ImportFlags extends OutputFlags {
+  readonly filename: readonly string[];
+}
+
+export default async function importCommand({ filename, output = "yaml" }: ImportFlags): Promise<void> {
+  const found = entriesOf(await readFiles(filename));
+  refuseProblems(found.problems);
+  const { policies, problems, notes } = importPolicies(found.entries);
+  if (policies.length === 0 && problems.length === 0) {
+    throw new UserError(
+      `${nameInput(filename)}: nothing to import; name files that hold a Kyverno policy or an AssignMetadata`,
+    );
+  }
+  process.stdout.write(printPolicies(policies, output));
+  for (const note of notes) warn(note);
+  const lines = problems.map((problem) => `left out: ${formatProblem(problem)}`);
+  process.stderr.write(renderLines(lines, false));
+  if (problems.length > 0) process.exitCode = 1;
+}

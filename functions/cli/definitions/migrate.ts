@@ -1,0 +1,39 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { NAMESPACE_PATTERN } from "../../../shared/object/syntax.js";
+import { filesOption, implement, outputOption } from "./common.js";
+
+function namespace(text: string): string {
+  if (NAMESPACE_PATTERN.test(text)) return text;
+  throw new InvalidArgumentError("A namespace's name has only lower-case letters, digits and '-'.");
+}
+
+export function defineMigrate(program: Command): void {
+  const files = filesOption("policies, and any owners, Namespaces or Installation that they read");
+  files.flags = "-f, --filename <file|dir>";
+  implement(
+    program
+      .command("render")
+      .description("apply Pod policies to the Pod templates on standard input, with no cluster")
+      .addOption(files)
+      .option("-n, --namespace <name>", "for manifests and policies that name none", namespace, "default")
+      .option("--strict", "exit 1 if a key could not be set"),
+    [
+      "podmark render -f policies/ < manifests.yaml",
+      "helm template shop ./chart | podmark render -f policies/ -n shop --strict",
+    ],
+    () => import("../commands/render.js"),
+  );
+
+  implement(
+    program
+      .command("import")
+      .description("convert Kyverno and Gatekeeper policies that set labels or annotations")
+      .addOption(filesOption("the policies to convert").makeOptionMandatory())
+      .addOption(outputOption().default("yaml")),
+    [
+      "podmark import -f kyverno.yaml > policies.yaml",
+      "kubectl get clusterpolicies -o yaml | podmark import -f - | podmark plan -f -",
+    ],
+    () => import("../commands/import.js"),
+  );
+}

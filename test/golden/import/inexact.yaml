@@ -1,0 +1,82 @@
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: mixed}
+spec:
+  rules:
+    - name: fine
+      match: &pods {any: [{resources: {kinds: [Pod]}}]}
+      mutate: &team {patchStrategicMerge: {metadata: {labels: {team: a}}}}
+    - name: cascade
+      match: {resources: {kinds: [Pod], selector: {matchLabels: {team: a}}}}
+      mutate: {patchStrategicMerge: {metadata: {labels: {floor: b}}}}
+    - name: conditions
+      match: *pods
+      context: [{name: a, configMap: {name: b}}]
+      preconditions: {all: [{key: a, operator: Equals, value: b}]}
+      mutate: *team
+    - name: selection
+      match:
+        any:
+          - resources: {kinds: ["*"]}
+          - resources: {kinds: [Pod], names: [web]}
+          - resources: {kinds: [Pod], namespaces: [prod-*]}
+          - resources: {kinds: [Pod], selector: {matchLabels: {app: "?*"}}}
+          - resources: {kinds: [Pod], annotations: {a: b}}
+          - resources: {kinds: [Pod], operations: [UPDATE]}
+          - resources: {kinds: [Pod], selecter: {}}
+      exclude: {subjects: [{kind: User, name: admin}]}
+      mutate: *team
+    - name: patch
+      match: *pods
+      mutate:
+        patchStrategicMerge:
+          metadata:
+            labels:
+              (app): web
+              gone: null
+              number: 1
+              user: "{{ request.userInfo.username }}"
+    - name: spec
+      match: *pods
+      mutate: {patchStrategicMerge: {metadata: {labels: {a: b}}, spec: {priority: 1}}}
+    - name: json
+      match: *pods
+      mutate:
+        patchesJson6902: |-
+          - {op: remove, path: /metadata/labels/a}
+          - {op: add, path: /metadata/labels, value: a}
+    - name: loop
+      match: *pods
+      mutate: {foreach: [{list: request.object.spec.containers}]}
+    - name: check
+      match: *pods
+      validate: {pattern: {metadata: {labels: {team: "?*"}}}}
+    - name: keys
+      match: *pods
+      mutate: {patchStrategicMerge: {metadata: {labels: {job-name: a, owner: a b}}}}
+---
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: first-only}
+spec: {applyRules: One, rules: [{}, {}]}
+---
+apiVersion: kyverno.io/v2
+kind: PolicyException
+metadata: {name: exempt}
+---
+apiVersion: mutations.gatekeeper.sh/v1
+kind: AssignMetadata
+metadata: {name: everything}
+spec: {location: metadata.labels.a, parameters: {assign: {value: b}}}
+---
+apiVersion: mutations.gatekeeper.sh/v1
+kind: AssignMetadata
+metadata: {name: named}
+spec:
+  match: {name: web-*, kinds: [{kinds: [Pod]}]}
+  location: metadata.labels.a
+  parameters: {assign: {externalData: {provider: p}}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: bystander}
