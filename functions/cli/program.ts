@@ -3,8 +3,10 @@ import manifest from "../../package.json" with { type: "json" };
 import { defineDaemons } from "./definitions/daemons.js";
 import { defineExplain } from "./definitions/explain.js";
 import { defineHealth } from "./definitions/health.js";
+import { defineMigrate } from "./definitions/migrate.js";
 import { definePlan } from "./definitions/plan.js";
 import { defineSetup } from "./definitions/setup.js";
+import { defineTemplate } from "./definitions/template.js";
 import { defineValidate } from "./definitions/validate.js";
 
 export function createProgram(): Command {
@@ -22,6 +24,8 @@ export function createProgram(): Command {
   defineValidate(program);
   definePlan(program);
   defineExplain(program);
+  defineTemplate(program);
+  defineMigrate(program);
   defineDaemons(program);
   defineHealth(program);
   return program;

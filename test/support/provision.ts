@@ -1,13 +1,13 @@
 import { provideBinaries, provideHelm } from "../../infra/sandbox/binaries.js";
 import { messageOf } from "../../shared/errors.js";
-import { provideAwsTools, provideNode24 } from "./tools.js";
+import { provideAwsTools, provideKustomize, provideNode24 } from "./tools.js";
 
 /** Fills the cache before the workers start, so that they do not each install a copy. */
 export default async function provision(): Promise<void> {
   const options = { onProgress: (message: string) => console.error(message) };
   await provideBinaries(options);
   await provideHelm(options);
-  for (const provide of [provideNode24, provideAwsTools]) {
+  for (const provide of [provideNode24, provideAwsTools, provideKustomize]) {
     // Only conda-forge has these. Without them, the tests that need them fail and the others still run.
     await provide(options).catch((error: unknown) => console.error(messageOf(error)));
   }

@@ -5,6 +5,7 @@ import type { Toolset } from "../../infra/sandbox/toolsets.js";
 const NODE_VERSION = "24.16.0";
 const MOTO_VERSION = "5.1.22";
 const CFN_LINT_VERSION = "1.47.1";
+const KUSTOMIZE_VERSION = "5.8.1";
 
 const CONDA_ONLY = { keepsEnvironment: true, releasePlatforms: [], releases: () => [] };
 
@@ -27,6 +28,18 @@ const AWS_TOOLS: Toolset<"python"> = {
     "flask-cors==6.0.2",
   ],
 };
+
+const KUSTOMIZE: Toolset<"kustomize"> = {
+  ...CONDA_ONLY,
+  keepsEnvironment: false,
+  id: `kustomize-${KUSTOMIZE_VERSION}`,
+  programs: { kustomize: ["version"] },
+  condaPackages: [`kustomize==${KUSTOMIZE_VERSION}`],
+};
+
+export async function provideKustomize(options: ProvideOptions = {}): Promise<string> {
+  return join(await provide(KUSTOMIZE, options), "kustomize");
+}
 
 /** The major version that the functions run on in Lambda. */
 export async function provideNode24(options: ProvideOptions = {}): Promise<string> {
