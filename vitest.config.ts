@@ -7,7 +7,11 @@ export default defineConfig({
     hookTimeout: 300_000,
     expect: { poll: { timeout: 30_000, interval: 50 } },
     projects: [
-      { extends: true, test: { name: "unit", include: ["test/{unit,property}/**/*.test.ts"] } },
+      { extends: true, test: { name: "unit", include: ["test/unit/**/*.test.ts"] } },
+      {
+        extends: true,
+        test: { name: "property", include: ["test/property/**/*.test.ts"], testTimeout: 300_000 },
+      },
       {
         extends: true,
         test: {

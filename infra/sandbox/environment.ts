@@ -4,5 +4,7 @@ import { currentPlatform } from "./toolsets.js";
 export function isolatedEnv(home: string): NodeJS.ProcessEnv {
   const { arch } = currentPlatform();
   // etcd 3.4 refuses to start on Arm without this.
-  return { PATH: process.env.PATH, HOME: home, ...(arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: arch }) };
+  const etcd = arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: arch };
+  // These programs are short-lived, so some memory is well spent on collecting garbage less often.
+  return { PATH: process.env.PATH, HOME: home, GOGC: "300", ...etcd };
 }

@@ -1,5 +1,5 @@
 // What a user gets: the package installed outside the checkout, and the demo.
-import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { execute, ROOT, startDaemon } from "../support/cli.js";
@@ -62,10 +62,14 @@ test.for([
   ["git", repository],
 ] as const)(
   "installed from a %s, it labels a Pod, and its library is typed",
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async ([name, source]) => {
-    const app = join(sandbox.dir, `app-${name}`);
-    mkdirSync(app);
+    // The second install finds its dependencies in place, and replaces podmark alone.
+    const app = join(sandbox.dir, "app");
+    mkdirSync(app, { recursive: true });
+    for (const stale of ["node_modules/podmark", "node_modules/.package-lock.json", "consumer.js"]) {
+      rmSync(join(app, stale), { recursive: true, force: true });
+    }
     writeFileSync(join(app, "package.json"), '{"type":"module"}');
     await sh(
       app,

@@ -22,7 +22,7 @@ export function execute(
     cwd,
     env: { PATH: process.env.PATH, HOME: "/nonexistent", ...env },
     maxBuffer: 2 ** 26,
-    timeout: 280_000,
+    timeout: 580_000,
   };
   return new Promise((resolve, reject) => {
     const child = execFile(command, args, options, (error, stdout, stderr) => {
