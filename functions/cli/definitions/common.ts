@@ -1,5 +1,6 @@
 // Definitions are loaded by `--help`, so they stay free of heavy modules.
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { NAMESPACE_PATTERN } from "../../../shared/object/syntax.js";
 
 /** Adds the examples, and an action that loads the command's code only when it runs. */
 export function implement<Flags>(
@@ -22,8 +23,11 @@ export function filesOption(description: string): Option {
   );
 }
 
-export function namespaceOption(): Option {
-  return new Option("-n, --namespace <name>", "default: the kubeconfig context's");
+export function namespaceOption(description = "default: the kubeconfig context's"): Option {
+  return new Option("-n, --namespace <name>", description).argParser((text) => {
+    if (NAMESPACE_PATTERN.test(text)) return text;
+    throw new InvalidArgumentError("A namespace's name has only lower-case letters, digits and '-'.");
+  });
 }
 
 export function allNamespacesOption(): Option {

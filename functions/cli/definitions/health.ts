@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import { parseServiceAccount } from "../flags.js";
-import { allNamespacesOption, implement, outputOption } from "./common.js";
+import { allNamespacesOption, implement, namespaceOption, outputOption } from "./common.js";
 
 export function defineHealth(program: Command): void {
   implement(
     program
       .command("status")
       .description("sum up how far each policy is carried out")
-      .option("-n, --namespace <name>", "only this namespace's policies, and the cluster's (default: all)")
+      .addOption(namespaceOption("only this namespace's policies, and the cluster's (default: all)"))
       .addOption(allNamespacesOption())
       .addOption(outputOption()),
     ["podmark status", "podmark status -n kafka -o json"],

@@ -1,11 +1,5 @@
-import { type Command, InvalidArgumentError } from "commander";
-import { NAMESPACE_PATTERN } from "../../../shared/object/syntax.js";
-import { filesOption, implement, outputOption } from "./common.js";
-
-function namespace(text: string): string {
-  if (NAMESPACE_PATTERN.test(text)) return text;
-  throw new InvalidArgumentError("A namespace's name has only lower-case letters, digits and '-'.");
-}
+import type { Command } from "commander";
+import { filesOption, implement, namespaceOption, outputOption } from "./common.js";
 
 export function defineMigrate(program: Command): void {
   const files = filesOption("policies, and any owners, Namespaces or Installation that they read");
@@ -15,7 +9,7 @@ export function defineMigrate(program: Command): void {
       .command("render")
       .description("apply Pod policies to the Pod templates on standard input, with no cluster")
       .addOption(files)
-      .option("-n, --namespace <name>", "for manifests and policies that name none", namespace, "default")
+      .addOption(namespaceOption("for manifests and policies that name none").default("default"))
       .option("--strict", "exit 1 if a key could not be set"),
     [
       "podmark render -f policies/ < manifests.yaml",

@@ -1,18 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseSelector } from "../../../shared/object/label-selector-text.js";
 import type { Requirement } from "../../../shared/object/selector.js";
-import { NAMESPACE_PATTERN } from "../../../shared/object/syntax.js";
-import { allNamespacesOption, filesOption, implement, outputOption } from "./common.js";
+import { allNamespacesOption, filesOption, implement, namespaceOption, outputOption } from "./common.js";
 
 function selector(text: string): Requirement[] {
   const requirements = parseSelector(text);
   if (requirements !== undefined) return requirements;
   throw new InvalidArgumentError("Write it like app=web,tier!=db,env in (prod,staging),team,!legacy.");
-}
-
-function namespace(text: string): string {
-  if (NAMESPACE_PATTERN.test(text)) return text;
-  throw new InvalidArgumentError("A namespace's name has only lower-case letters, digits and '-'.");
 }
 
 export function definePlan(program: Command): void {
@@ -27,7 +21,7 @@ export function definePlan(program: Command): void {
           "plan against saved manifests, with no cluster; repeatable",
         ).argParser((path: string, paths: readonly string[] = []) => [...paths, path]),
       )
-      .option("-n, --namespace <name>", "look only here (default: everywhere the policies reach)", namespace)
+      .addOption(namespaceOption("look only here (default: everywhere the policies reach)"))
       .addOption(allNamespacesOption())
       .option("-l, --selector <selector>", "look only at objects with these labels", selector)
       .addOption(outputOption()),
