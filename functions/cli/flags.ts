@@ -54,3 +54,23 @@ export function parseListen(text: string): ListenAddress {
     throw new InvalidArgumentError("Write HOST:PORT, or :PORT for all interfaces.");
   return { host: bracketed ?? (plain || undefined), port: Number(port) };
 }
+
+/** A stretch of the past, which unlike an interval may be days long. */
+export function parseAge(text: string): number {
+  const [, count, unit = ""] = /^([1-9]\d{0,4})([smhd])$/.exec(text) ?? [];
+  if (count === undefined) throw new InvalidArgumentError("Write it like 90m, 12h or 30d.");
+  return Number(count) * (UNIT_MS[unit] ?? MAX_DURATION_MS);
+}
+
+export type Time = { readonly at: number } | { readonly ago: number };
+
+/** Without a zone it is UTC, as are the archive's names and all that is printed. */
+export function parseTime(text: string): Time {
+  if (/^\d+[smhd]$/.test(text)) return { ago: parseAge(text) };
+  const [, day, time = "T00:00", zone = "Z"] =
+    /^(\d{4}-\d\d-\d\d)(?:(T\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/.exec(text) ?? [];
+  const at = day === undefined ? Number.NaN : Date.parse(day + time + zone);
+  // Date.parse takes 30 February for a day in March.
+  if (!Number.isNaN(at) && new Date(`${day}T00:00Z`).toISOString().startsWith(`${day}`)) return { at };
+  throw new InvalidArgumentError("Write it like 2026-12-01, 2026-12-01T09:30, 12h or 7d.");
+}

@@ -1,13 +1,6 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseSelector } from "../../../shared/object/label-selector-text.js";
-import type { Requirement } from "../../../shared/object/selector.js";
+import { type Command, Option } from "commander";
+import { parseLabelSelector, parseNamespace } from "../flags.js";
 import { allNamespacesOption, filesOption, implement, namespaceOption, outputOption } from "./common.js";
-
-function selector(text: string): Requirement[] {
-  const requirements = parseSelector(text);
-  if (requirements !== undefined) return requirements;
-  throw new InvalidArgumentError("Write it like app=web,tier!=db,env in (prod,staging),team,!legacy.");
-}
 
 export function definePlan(program: Command): void {
   implement(
@@ -23,7 +16,7 @@ export function definePlan(program: Command): void {
       )
       .addOption(namespaceOption("look only here (default: everywhere the policies reach)"))
       .addOption(allNamespacesOption())
-      .option("-l, --selector <selector>", "look only at objects with these labels", selector)
+      .option("-l, --selector <selector>", "look only at objects with these labels", parseLabelSelector)
       .addOption(outputOption()),
     [
       "podmark plan",
