@@ -9,12 +9,14 @@ params:
     sweepSchedule: rate(15 minutes)
     logLevel: info
     logRetentionDays: 30
+    archiveRetentionDays: 30
     clusterRoles: arn:aws:iam::*:role/podmark*
     alarmTopic: ""
     subnets: ""
     securityGroups: ""
     watcherAccounts: ""
     watcherOrganization: ""
+    operatorIds: ""
 
 provider:
   name: aws
@@ -57,6 +59,8 @@ functions:
     environment:
       PODMARK_DEAD_LETTER_QUEUE_URL: !Ref DeadLetterQueue
       PODMARK_OWN_SENDERS: !Sub ${ReconcileRole.RoleId},${SweepRole.RoleId}
+      PODMARK_OPERATORS: !Ref OperatorIds
+      PODMARK_ARCHIVE_BUCKET: !Ref ArchiveBucket
     events:
       - sqs:
           arn: !GetAtt Queue.Arn
@@ -77,9 +81,10 @@ functions:
       - schedule: ${param:sweepSchedule}
 
 resources:
-  - Description: podmark's queue, handlers and Fleet bucket
+  - Description: podmark's queue, handlers, Fleet bucket and archive
   - ${file(infra/aws/queues.yaml)}
   - ${file(infra/aws/fleet-bucket.yaml)}
+  - ${file(infra/aws/archive.yaml)}
   - ${file(infra/aws/roles.yaml)}
   - ${file(infra/aws/network.yaml)}
   - ${file(infra/aws/alarms.yaml)}

@@ -3,7 +3,12 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf, UserError } from "../../shared/errors.js";
 import type { Logger } from "../../shared/log.js";
-import { createRegistry, measureDecisions, measureWatcher } from "../../shared/metrics/prometheus.js";
+import {
+  createRegistry,
+  measureArchive,
+  measureDecisions,
+  measureWatcher,
+} from "../../shared/metrics/prometheus.js";
 import type { Decision } from "../../shared/reconcile/target.js";
 import type { Publisher } from "../../shared/watcher/publisher.js";
 import type { ListenAddress } from "./flags.js";
@@ -12,6 +17,7 @@ export interface Monitor {
   /** Until this is called, the process is healthy and not ready. */
   follow(publisher: Publisher): void;
   decisions(): (decision: Decision) => void;
+  archiveFailures(): () => void;
 }
 
 /** Serves /healthz, /readyz and /metrics while `work` runs. */
@@ -53,6 +59,7 @@ export async function withMonitor(
         measureWatcher(registry, publisher);
       },
       decisions: () => measureDecisions(registry),
+      archiveFailures: () => measureArchive(registry),
     });
   } finally {
     server.close();

@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { defineArchive } from "./definitions/archive.js";
 import { defineDaemons } from "./definitions/daemons.js";
 import { defineExplain } from "./definitions/explain.js";
 import { defineHealth } from "./definitions/health.js";
@@ -28,5 +29,6 @@ export function createProgram(): Command {
   defineMigrate(program);
   defineDaemons(program);
   defineHealth(program);
+  defineArchive(program);
   return program;
 }

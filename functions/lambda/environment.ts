@@ -1,6 +1,8 @@
 import { destination } from "pino";
 import * as z from "zod";
+import type { Store } from "../../shared/archive/layout.js";
 import { createDirectory, type Directory } from "../../shared/aws/directory.js";
+import { s3Store } from "../../shared/aws/s3-archive.js";
 import { createSqsQueue } from "../../shared/aws/sqs.js";
 import { systemClock as clock } from "../../shared/clock.js";
 import { UserError } from "../../shared/errors.js";
@@ -10,7 +12,7 @@ import { type Counts, embeddedMetrics } from "../../shared/metrics/embedded.js";
 import { describeIssues } from "../../shared/policy/fields.js";
 import type { Queue } from "../../shared/queue/queue.js";
 
-/** Left at the end of an invocation, to hand unfinished messages back. */
+/** Left at the end of an invocation, to hand unfinished messages back and store the archive. */
 const RESERVE_MS = 5000;
 
 const environmentSchema = z.object({
@@ -19,6 +21,8 @@ const environmentSchema = z.object({
   PODMARK_FLEET_BUCKET: z.string(),
   PODMARK_FLEET_KEY: z.string(),
   PODMARK_OWN_SENDERS: z.string().default(""),
+  PODMARK_OPERATORS: z.string().default(""),
+  PODMARK_ARCHIVE_BUCKET: z.string().optional(),
   PODMARK_STACK: z.string().default("podmark"),
   PODMARK_LOG_LEVEL: z.enum(["debug", "info", "warn", "error"]).default("info"),
 });
@@ -33,8 +37,9 @@ export interface Environment {
   readonly queue: Queue;
   readonly directory: Directory;
   readonly log: Logger;
-  /** The role ids of the stack's own functions. */
+  /** The role ids of the stack's own functions, and the operators who may redrive. */
   readonly ownSenders: readonly string[];
+  readonly archive?: Store;
   publish(counts: Counts<string>): void;
 }
 
@@ -64,7 +69,10 @@ function create(env: NodeJS.ProcessEnv): Environment {
       log,
       wrap: (connection) => failFast(connection, clock),
     }),
-    ownSenders: data.PODMARK_OWN_SENDERS.split(","),
+    ownSenders: `${data.PODMARK_OWN_SENDERS},${data.PODMARK_OPERATORS}`.split(",").filter(Boolean),
+    archive: data.PODMARK_ARCHIVE_BUCKET
+      ? s3Store({ bucket: data.PODMARK_ARCHIVE_BUCKET, clock })
+      : undefined,
     publish: (counts) => void stdout.write(embeddedMetrics(data.PODMARK_STACK, counts, clock.now())),
   };
 }

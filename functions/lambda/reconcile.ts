@@ -1,10 +1,15 @@
 import * as z from "zod";
+import { createArchiveWriter } from "../../shared/archive/writer.js";
 import { toDelivery } from "../../shared/aws/sqs.js";
 import { systemClock as clock } from "../../shared/clock.js";
 import type { Delivery } from "../../shared/queue/queue.js";
 import { type HandlerContext, reconcileBatch } from "../../shared/reconcile/handler.js";
 import { withDeadline } from "../../shared/supervise.js";
 import { environment, type LambdaContext, timeLeft } from "./environment.js";
+
+/** The most that the archive adds to an invocation, and what is left after it for the reply. */
+const FLUSH_MS = 2000;
+const REPLY_MS = 500;
 
 const sqsEventSchema = z.object({
   Records: z.array(
@@ -23,7 +28,8 @@ export interface BatchResponse {
 
 /** Takes a batch from the FIFO queue, and names the messages that must come again. */
 export async function handler(event: unknown, lambda: LambdaContext): Promise<BatchResponse> {
-  const { directory, queue, log, ownSenders, publish } = environment();
+  const { directory, queue, log: root, ownSenders, archive: store, publish } = environment();
+  const log = root.child({ requestId: lambda.awsRequestId });
   const messageIds = new Map<Delivery, string>(
     sqsEventSchema
       .parse(event)
@@ -33,16 +39,19 @@ export async function handler(event: unknown, lambda: LambdaContext): Promise<Ba
       ]),
   );
   const counts = {
-    ...{ Messages: messageIds.size, Retried: 0, SetAside: 0, Dropped: 0 },
+    ...{ Messages: messageIds.size, Retried: 0, SetAside: 0, Dropped: 0, ArchiveFailed: 0 },
     ...{ Patched: 0, Unchanged: 0, Gone: 0, Denied: 0, Failed: 0 },
   };
+  const countFailure = (): void => void counts.ArchiveFailed++;
+  const archive = store && createArchiveWriter({ store, clock, log, countFailure });
 
   const returned = await withDeadline(timeLeft(lambda), clock, (signal) => {
     const context: HandlerContext = {
       queue,
       clock,
       signal,
-      log: log.child({ requestId: lambda.awsRequestId }),
+      log,
+      archive,
       async cluster(name) {
         const cluster = await directory.cluster(name, signal);
         return cluster?.watcherRoleId
@@ -55,6 +64,8 @@ export async function handler(event: unknown, lambda: LambdaContext): Promise<Ba
     return reconcileBatch([...messageIds.keys()], context);
   });
 
+  // Lambda freezes the process once the handler returns.
+  await archive?.flush(Math.max(0, Math.min(FLUSH_MS, lambda.getRemainingTimeInMillis() - REPLY_MS)));
   publish(counts);
   return {
     batchItemFailures: returned.map((delivery) => ({ itemIdentifier: messageIds.get(delivery) ?? "" })),

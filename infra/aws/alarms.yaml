@@ -62,3 +62,20 @@ Resources:
       TreatMissingData: ignore
       AlarmActions: *notify
       OKActions: *notify
+
+  ArchiveAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-archive
+      AlarmDescription: Decisions are not being recorded. Reconciling goes on. The log of reconcile says why.
+      Namespace: podmark
+      MetricName: ArchiveFailed
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: *notify
+      OKActions: *notify

@@ -39,6 +39,10 @@ Resources:
                 Effect: Allow
                 Action: sqs:SendMessage
                 Resource: !GetAtt DeadLetterQueue.Arn
+              - Sid: Record
+                Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${ArchiveBucket.Arn}/*
               - &readFleet
                 Sid: ReadFleet
                 Effect: Allow

@@ -15,6 +15,10 @@ standalone: false
 protectedKeys: []
 bookkeepingKeys: []
 
+archive:
+  # Globs of the annotations whose values the archive of decisions never holds.
+  redact: []
+
 # What namespaced policies may do, and who may have them.
 tenants:
   kinds: [Pod]

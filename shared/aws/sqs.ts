@@ -49,7 +49,7 @@ export function toDelivery(
   };
 }
 
-function createClient({ queueUrl, env }: SqsOptions): SQSClient {
+export function createClient({ queueUrl, env }: SqsOptions): SQSClient {
   const url = URL.canParse(queueUrl) ? new URL(queueUrl) : undefined;
   if (url === undefined || !/^https?:$/.test(url.protocol) || !url.pathname.endsWith(".fifo")) {
     throw new UserError(

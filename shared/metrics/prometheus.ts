@@ -65,3 +65,13 @@ export function measureDecisions(registry: Registry): (decision: Decision) => vo
     for (const { reason } of findingsOf(decision)) findings.inc({ reason });
   };
 }
+
+/** Returns the function to call with each failure. */
+export function measureArchive(registry: Registry): () => void {
+  const failures = new Counter({
+    name: "podmark_archive_failures_total",
+    help: "Writes to the archive that failed, and batches that were dropped.",
+    registers: [registry],
+  });
+  return () => failures.inc();
+}

@@ -23,6 +23,7 @@ import type { LedgerEntry } from "./ledger.js";
 import type { Ownership } from "./ownership.js";
 import { isProtected } from "./reserved-keys.js";
 import type { Action, KeyPlan, Obstacle, Sources } from "./types.js";
+import { isUnrecorded, unrecorded } from "./unrecorded.js";
 
 /** A key's plan, with its ledger entry before and after. */
 export interface Step {
@@ -131,8 +132,9 @@ export function decide(
   [winner, ...losers]: readonly Claim[],
   object: KubeObject,
   { base, ledger }: Ownership,
-  { settings, uninstalling }: Sources,
+  sources: Sources,
 ): Step {
+  const { settings, uninstalling } = sources;
   const old = own(object.metadata[map], key);
   const theirs = own(base.metadata[map], key);
   const before = ledger[map].get(key);
@@ -154,6 +156,11 @@ export function decide(
     };
     return { plan, before, after: ending.entry };
   }
+
+  // Two values that an archive left out cannot be compared, nor one with what is wanted.
+  const hidden = Number(isUnrecorded(old, sources)) + Number(isUnrecorded(theirs, sources));
+  if (hidden > (value === undefined ? 1 : 0))
+    return step({ new: old, entry: before, ...unrecorded("its value") });
 
   if (before?.when === "Creation" && old !== theirs && !uninstalling) {
     const outdated = value !== undefined && value.value !== old;

@@ -1,5 +1,4 @@
 import { isRecord, type KubeObject, type MapName } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import { anyGlobMatches } from "../policy/glob.js";
 import type { Settings } from "../policy/installation.js";
 import type { CopyRule, KeyRule, Source } from "../policy/policy.js";
@@ -7,6 +6,7 @@ import { isBookkeeping, isProtected } from "./reserved-keys.js";
 import { sanitize } from "./sanitize.js";
 import { nameOf, neighbours, unknown } from "./surroundings.js";
 import type { Obstacle, Sources } from "./types.js";
+import { isUnrecorded, readField, unrecorded } from "./unrecorded.js";
 
 export interface Value {
   readonly value: string;
@@ -31,7 +31,8 @@ function describe(source: Source, object: KubeObject): string {
   return `${source.origin === "self" ? "self" : nameOf(object)} ${source.text}`;
 }
 
-function scalar(found: unknown, source: string): Value | Obstacle {
+function scalar(found: unknown, source: string, sources: Sources): Value | Obstacle {
+  if (isUnrecorded(found, sources)) return unrecorded(source);
   return typeof found === "object"
     ? unknown(`${source} holds a map or a list where a string, number or boolean is needed`)
     : { value: String(found), source };
@@ -41,11 +42,12 @@ function firstValue(rule: KeyRule, { target, sources, tenant }: RuleContext): Va
   for (const source of rule.from) {
     for (const neighbour of neighbours(source, target, sources, tenant)) {
       if ("reason" in neighbour) return neighbour;
-      const found = readPath(neighbour.object, source.path);
-      if (found !== undefined) return scalar(found, describe(source, neighbour.object));
+      const found = readField(neighbour.object, source.path, sources);
+      if (found !== undefined) return scalar(found, describe(source, neighbour.object), sources);
     }
   }
   if (rule.default === undefined) return undefined;
+  if (isUnrecorded(rule.default, sources)) return unrecorded("the policy's value");
   return { value: rule.default, source: rule.from.length === 0 ? "fixed" : "default" };
 }
 
@@ -68,12 +70,13 @@ export function evaluateCopy(rule: CopyRule, context: RuleContext): { offers: Of
   const offers: Offer[] = [];
   for (const neighbour of neighbours(rule.from, target, sources, tenant)) {
     if ("reason" in neighbour) return { offers, obstacle: neighbour };
-    const found = readPath(neighbour.object, rule.from.path) ?? {};
+    const found = readField(neighbour.object, rule.from.path, sources) ?? {};
     const source = describe(rule.from, neighbour.object);
+    if (isUnrecorded(found, sources)) return { offers, obstacle: unrecorded(source) };
     if (!isRecord(found)) return { offers, obstacle: unknown(`${source} does not hold a map`) };
     for (const [key, value] of Object.entries(found)) {
       if (value !== null && copies(rule, key, sources.settings)) {
-        offers.push({ map: rule.map, key, result: scalar(value, source) });
+        offers.push({ map: rule.map, key, result: scalar(value, source, sources) });
       }
     }
   }

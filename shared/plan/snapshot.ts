@@ -1,7 +1,11 @@
 import { kindMatches, parseKind } from "../object/kind.js";
 import { type KubeObject, kindOf } from "../object/object.js";
 import type { Settings } from "../policy/installation.js";
-import type { Sources } from "./types.js";
+import type { Query, Sources } from "./types.js";
+
+export function queryKey({ kind, namespace = "", name = "" }: Query): string {
+  return `${kind}/${namespace}/${name}`;
+}
 
 /** Sources over a fixed set of objects, taken to be all there are. */
 export function sourcesFrom(objects: readonly KubeObject[], settings: Settings): Sources {

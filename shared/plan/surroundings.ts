@@ -10,10 +10,10 @@ import {
   SECRET,
 } from "../object/kind.js";
 import { followedOwner, type KubeObject, kindOf, type OwnerReference, own } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import type { Source } from "../policy/policy.js";
 import { type Ownership, ownershipOf } from "./ownership.js";
 import type { Obstacle, Query, Sources } from "./types.js";
+import { isUnrecorded, readField, unrecorded } from "./unrecorded.js";
 
 /** Far beyond any real chain; it bounds the reads that a made-up one can cause. */
 const MAX_OWNERS = 16;
@@ -121,7 +121,8 @@ function related({ kind, nameFromLabel = "" }: Source, target: KubeObject, sourc
 
 function node(target: KubeObject, sources: Sources): Neighbour[] {
   if (!kindMatches(POD, kindOf(target))) return [];
-  const name = readPath(target, ["spec", "nodeName"]);
+  const name = readField(target, ["spec", "nodeName"], sources);
+  if (isUnrecorded(name, sources)) return [unrecorded("the Pod's Node")];
   if (typeof name !== "string" || name === "") {
     return [{ reason: "NotScheduled", detail: "the Pod has no Node yet" }];
   }

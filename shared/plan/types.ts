@@ -1,4 +1,5 @@
 import type { KubeObject, MapName } from "../object/object.js";
+import type { FieldPath } from "../policy/field-path.js";
 import type { Settings } from "../policy/installation.js";
 
 /** One object to read or, without `name`, every object of a kind in a namespace. */
@@ -23,6 +24,8 @@ export interface Sources {
    * and takes an object that it is given to be immutable.
    */
   read(query: Query): Reading;
+  /** Given when objects may come from an archive: the value at a path, or `UNRECORDED`. */
+  readonly readPartial?: (object: KubeObject, path: FieldPath) => unknown;
 }
 
 export type Action = "Add" | "Change" | "Remove" | "Restore" | "None";

@@ -57,6 +57,14 @@ export const settingsSchema = z
       })
       .prefault({})
       .describe("What namespaced policies may do."),
+    archive: z
+      .strictObject({
+        redact: globs
+          .default([])
+          .describe("Annotations whose values are never recorded, besides last-applied ones. Globs."),
+      })
+      .optional()
+      .describe("What the archive of decisions leaves out."),
   })
   .describe("The settings.");
 

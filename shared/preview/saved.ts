@@ -8,6 +8,7 @@ import { plan } from "../plan/plan.js";
 import { sourcesFrom } from "../plan/snapshot.js";
 import { nameOf } from "../plan/surroundings.js";
 import type { Reading, Sources } from "../plan/types.js";
+import { readPath } from "../policy/field-path.js";
 import { GROUP } from "../policy/fields.js";
 import { INSTALLATION, type Installation, parseInstallation } from "../policy/installation.js";
 import { policiesInForce } from "../policy/parse.js";
@@ -49,6 +50,8 @@ function savedSources(objects: readonly KubeObject[], { settings }: Installation
   const readings = new Map<string, Reading>();
   return {
     settings,
+    // The files may come from `replay --export`.
+    readPartial: readPath,
     read(query) {
       const id = JSON.stringify(query);
       const reading = readings.get(id) ?? snapshot.read(query);

@@ -1,3 +1,4 @@
+import { startRecording } from "../archive/recorder.js";
 import { groupOf, toMessage } from "../events/message.js";
 import { type ChangeEvent, parseEvent } from "../events/schema.js";
 import type { Delivery } from "../queue/queue.js";
@@ -7,6 +8,7 @@ import { fanOut } from "./fan-out.js";
 import { type Enqueue, type Job, reconcileNamespace } from "./namespace.js";
 import { type PassContext, startPass } from "./pass.js";
 import { SetAside, type SettleContext, settle } from "./settle.js";
+import type { Decision } from "./target.js";
 
 export interface HandlerContext extends PassContext, SettleContext {
   /** An event only names its cluster. The address and credentials come from here. */
@@ -14,6 +16,8 @@ export interface HandlerContext extends PassContext, SettleContext {
 }
 
 interface Item extends Job {
+  /** The event's. */
+  readonly id: string;
   readonly delivery: Delivery;
   readonly cluster: string;
 }
@@ -26,7 +30,7 @@ function readDelivery(delivery: Delivery): Item | { readonly fault: SetAside } {
   // In another group it could run beside its namespace's own batch, and write a stale value last.
   if (delivery.group !== group)
     return { fault: new SetAside("MalformedEvent", `its message group must be ${group}`) };
-  return { delivery, cluster: event.cluster, change: event.change, attempt: delivery.attempt };
+  return { ...event, delivery, attempt: delivery.attempt };
 }
 
 function isFromKnownSender(
@@ -38,7 +42,7 @@ function isFromKnownSender(
   context.count?.("Dropped");
   context.log.warn(
     { reason: "UnknownSender", cluster: name, sender, message: id },
-    `event dropped: its sender is not the watcherRoleId that the Fleet file gives for ${name}`,
+    `event dropped: its sender is not the watcherRoleId that the Fleet file gives for ${name}, nor among the stack's operatorIds`,
   );
   return false;
 }
@@ -49,7 +53,7 @@ async function run(
   items: Item[],
   context: HandlerContext,
 ): Promise<void> {
-  const { clock, queue, signal } = context;
+  const { clock, queue, signal, archive } = context;
   const cluster = await context.cluster(name);
   if (cluster === undefined) {
     throw new SetAside(
@@ -70,8 +74,17 @@ async function run(
       signal,
     );
   const log = context.log.child({ cluster: name, namespace });
-  const pass = startPass(await openView(cluster, namespace, signal), namespace, { ...context, log });
-  await (change.scope === "cluster" ? fanOut : reconcileNamespace)(pass, jobs, enqueue);
+  const view = await openView(cluster, namespace, signal);
+  const recorder =
+    archive && startRecording({ cluster: name, namespace, events: jobs, view }, archive, clock);
+  const observe = (decision: Decision): void => {
+    context.observe?.(decision);
+    recorder?.add(decision);
+  };
+  const pass = startPass(view, namespace, { clock, log, observe });
+  await (change.scope === "cluster" ? fanOut : reconcileNamespace)(pass, jobs, enqueue).finally(
+    recorder?.finish,
+  );
   await enqueue(probesFor(pass.finish(), pass.view));
 }
 

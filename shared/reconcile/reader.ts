@@ -3,15 +3,28 @@ import type { Collection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
 import { getObject, listAll } from "../kube/objects.js";
 import { kindMatches, NODE, POD, parseKind, type Resource } from "../object/kind.js";
+import { queryKey } from "../plan/snapshot.js";
 import type { Query, Reading, Sources } from "../plan/types.js";
 import { isValid, readsBody, sourcesOf } from "../policy/policy.js";
 import { ambiguity, type View } from "./cluster.js";
 import { isPassing } from "./faults.js";
 
+export interface Read {
+  readonly query: Query;
+  readonly reading: Reading;
+}
+
+export interface Computed<T> {
+  readonly result: T;
+  /** What the result was made from. */
+  readonly reads: readonly Read[];
+  readonly fault?: unknown;
+}
+
 /** Feeds the pure planner from the API server, reading each source at most once. */
 export interface Reader {
   /** Runs `compute` until all it asks for has been read. `fault` is a read that may work next time. */
-  withSources<T>(compute: (sources: Sources) => T): Promise<{ result: T; fault?: unknown }>;
+  withSources<T>(compute: (sources: Sources) => T): Promise<Computed<T>>;
   /** How to read targets of a kind: metadata only, unless a policy needs more. */
   targets(resource: Resource, namespace: string | undefined): Collection;
 }
@@ -63,15 +76,17 @@ export function createReader({ connection, catalog, installation, policies, sign
       // Each round reads at least one new object, and a plan asks for finitely many.
       for (;;) {
         const waits: Promise<void>[] = [];
+        const reads: Read[] = [];
         let fault: unknown;
         const result = compute({
           settings: installation.settings,
           uninstalling: installation.uninstalling,
           read(query) {
-            const key = `${query.kind}/${query.namespace ?? ""}/${query.name ?? ""}`;
+            const key = queryKey(query);
             const known = fetched.get(key);
             if (known !== undefined) {
               fault ??= known.fault;
+              reads.push({ query, reading: known.reading });
               return known.reading;
             }
             const request = requests.get(key) ?? fetchInto(key, query);
@@ -80,7 +95,7 @@ export function createReader({ connection, catalog, installation, policies, sign
             return NOT_READ_YET;
           },
         });
-        if (waits.length === 0) return { result, fault };
+        if (waits.length === 0) return { result, reads, fault };
         await Promise.all(waits);
       }
     },

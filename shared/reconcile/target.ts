@@ -9,7 +9,7 @@ import type { Plan, Rejection } from "../plan/types.js";
 import { INSTALLATION, INSTALLATION_NAME } from "../policy/installation.js";
 import type { View } from "./cluster.js";
 import { isPassing } from "./faults.js";
-import { createReader, type Reader } from "./reader.js";
+import { type Computed, createReader, type Read, type Reader } from "./reader.js";
 import { findRejections } from "./rejections.js";
 
 /** Writes to one object that may lose a race before the message is tried again. */
@@ -23,6 +23,8 @@ export interface Decision {
   readonly plan: Plan;
   /** The keys that the API server turned down, which the plan leaves out. */
   readonly rejections?: readonly Rejection[];
+  /** The sources that the plan asked for. */
+  readonly reads?: readonly Read[];
   readonly outcome: Outcome;
   /** Why it was denied or failed, or why a source could not be read this time. */
   readonly error?: unknown;
@@ -52,10 +54,7 @@ export function createTargetReconciler(
     return recorded.get(kind);
   }
 
-  function planFor(
-    object: KubeObject,
-    rejections: readonly Rejection[],
-  ): Promise<{ result: Plan; fault?: unknown }> {
+  function planFor(object: KubeObject, rejections: readonly Rejection[]): Promise<Computed<Plan>> {
     return reader.withSources((sources) => plan(policies, object, sources, rejections));
   }
 
@@ -77,8 +76,8 @@ export function createTargetReconciler(
     object: KubeObject,
     rejections: readonly Rejection[],
   ): Promise<Decision | readonly Rejection[]> {
-    const { result, fault } = await planFor(object, rejections);
-    const decided = { object, plan: result, rejections };
+    const { result, reads, fault } = await planFor(object, rejections);
+    const decided = { object, plan: result, rejections, reads };
     if (result.patch === undefined) return { ...decided, outcome: "Unchanged", error: fault };
     try {
       if (policies.length > 0 && !options.dryRun) await recordKind(formatKind(collection.resource));
@@ -116,7 +115,7 @@ export function createTargetReconciler(
       const { namespace, name } = object.metadata;
       try {
         const fresh = await getObject(connection, { ...collection, namespace }, name, signal);
-        if (fresh === undefined) return { object, plan: decision.plan, outcome: "Gone" };
+        if (fresh === undefined) return { ...decision, outcome: "Gone", error: undefined };
         object = fresh;
       } catch (error) {
         return { ...decision, error };

@@ -145,6 +145,7 @@ describe("serverless package, with no network and no credentials", () => {
     });
     expect(resourcesByAction("ReconcileRole")).toEqual({
       ...common("ReconcileLogGroup"),
+      "s3:PutObject": [{ "Fn::Sub": `\${ArchiveBucket.Arn}/*` }],
       "sqs:ReceiveMessage": [arn("Queue")],
       "sqs:DeleteMessage": [arn("Queue")],
       "sqs:GetQueueAttributes": [arn("Queue")],
@@ -183,6 +184,7 @@ describe("serverless package, with no network and no credentials", () => {
       QueueUrl: { Value: { Ref: "Queue" } },
       QueueArn: { Value: arn("Queue") },
       ReconcileRoleArn: { Value: arn("ReconcileRole") },
+      ArchiveUri: { Value: { "Fn::Sub": `s3://\${ArchiveBucket}` } },
       FleetUri: { Value: { "Fn::Sub": `s3://\${FleetBucket}/fleet.yaml` } },
     });
   });
@@ -199,7 +201,20 @@ describe("serverless package, with no network and no credentials", () => {
     });
   });
 
-  it("alarms on dead letters, on the queue's age and on a failing sweep", () => {
+  it("keeps the archive private and encrypted, for as long as the parameter says", () => {
+    expect(Number(template.Parameters.ArchiveRetentionDays?.Default)).toBe(30);
+    expect(properties("ArchiveBucket")).toMatchObject({
+      PublicAccessBlockConfiguration: properties("FleetBucket").PublicAccessBlockConfiguration,
+      BucketEncryption: {
+        ServerSideEncryptionConfiguration: [{ ServerSideEncryptionByDefault: { SSEAlgorithm: "AES256" } }],
+      },
+      LifecycleConfiguration: {
+        Rules: [{ Status: "Enabled", ExpirationInDays: { Ref: "ArchiveRetentionDays" } }],
+      },
+    });
+  });
+
+  it("alarms on dead letters, on the queue's age, and on a failing sweep or archive", () => {
     const AlarmActions = { "Fn::If": ["HasAlarmTopic", [{ Ref: "AlarmTopic" }], { Ref: "AWS::NoValue" }] };
     const on = (MetricName: string, Value: unknown) => ({
       MetricName,
@@ -211,10 +226,11 @@ describe("serverless package, with no network and no credentials", () => {
       on("ApproximateNumberOfMessagesVisible", { "Fn::GetAtt": ["DeadLetterQueue", "QueueName"] }),
       on("ApproximateAgeOfOldestMessage", { "Fn::GetAtt": ["Queue", "QueueName"] }),
       on("Errors", { Ref: "SweepLambdaFunction" }),
+      on("ArchiveFailed", { Ref: "AWS::StackName" }),
     ]);
   });
 
-  it.each(["QueuePolicy", "DeadLetterQueuePolicy", "FleetBucketPolicy"])(
+  it.each(["QueuePolicy", "DeadLetterQueuePolicy", "FleetBucketPolicy", "ArchiveBucketPolicy"])(
     "%s refuses plain HTTP, and by default admits nobody",
     (policy) => {
       expect(statements(policy)).toMatchObject([
@@ -345,6 +361,8 @@ describe("against moto", () => {
       sweepSchedule: "rate(1 hour)",
       logLevel: "debug",
       logRetentionDays: "7",
+      archiveRetentionDays: "90",
+      operatorIds: "AROAEXAMPLE1,AIDAEXAMPLE2",
       clusterRoles: "arn:aws:iam::111122223333:role/podmark*,arn:aws:iam::444455556666:role/labels",
       alarmTopic: "arn:aws:sns:us-east-1:123456789012:on-call",
       subnets: "subnet-0a1b2c3d,subnet-1a2b3c4d",
@@ -358,6 +376,7 @@ describe("against moto", () => {
     expect(await queues("private")).toHaveLength(2);
     const { VpcConfig, Environment } = await reconcileOf("private");
     expect(Environment.Variables.PODMARK_LOG_LEVEL).toBe("debug");
+    expect(Environment.Variables.PODMARK_OPERATORS).toBe("AROAEXAMPLE1,AIDAEXAMPLE2");
     // As text, because moto does not split the default of a list parameter.
     expect(String(VpcConfig.SubnetIds)).toBe("subnet-0a1b2c3d,subnet-1a2b3c4d");
     expect(String(VpcConfig.SecurityGroupIds)).toBe("sg-0a1b2c3d");

@@ -9,7 +9,7 @@ import { toMessage } from "../../shared/events/message.js";
 import { packageArtifacts } from "../support/artifact.js";
 import { type Aws, startAws } from "../support/aws.js";
 import { installChart } from "../support/chart.js";
-import { startDaemon } from "../support/cli.js";
+import { podmark, startDaemon } from "../support/cli.js";
 import { freshNamespace, workloadSpec } from "../support/cluster.js";
 import { type Identity, startIdentity } from "../support/identity.js";
 import { CLUSTER_ROLE } from "../support/identity-aws.js";
@@ -20,6 +20,7 @@ import { provideNode24 } from "../support/tools.js";
 
 const WATCHER = "AROAWATCHEREXAMPLE001";
 const OWN = "AROARECONCILEEXAMPLE1";
+const OPERATOR = "AROAOPERATOREXAMPLE01";
 
 let aws: Aws;
 let identity: Identity;
@@ -43,8 +44,10 @@ beforeAll(async () => {
 
 let stacks = 0;
 
-async function deploy(clusters: object[], node = process.execPath) {
+async function deploy(clusters: object[], node = process.execPath, { archiveExists = true } = {}) {
   const bucket = `fleet-${++stacks}`;
+  const archive = `archive-${stacks}`;
+  if (archiveExists) await aws.createBucket(archive);
   const [queueUrl, deadLetterUrl] = [await aws.createQueue(), await aws.createQueue()];
   const publish = (clusters: object[]) =>
     aws.put(bucket, "fleet.yaml", stringify({ apiVersion: "podmark.dev/v1", kind: "Fleet", clusters }));
@@ -57,6 +60,8 @@ async function deploy(clusters: object[], node = process.execPath) {
     PODMARK_FLEET_BUCKET: bucket,
     PODMARK_FLEET_KEY: "fleet.yaml",
     PODMARK_OWN_SENDERS: OWN,
+    PODMARK_OPERATORS: OPERATOR,
+    PODMARK_ARCHIVE_BUCKET: archive,
     PODMARK_STACK: "test",
   };
   /** With only the variables that the template gives it. */
@@ -79,6 +84,7 @@ async function deploy(clusters: object[], node = process.execPath) {
     queueUrl,
     queue,
     publish,
+    archive: `s3://${archive}`,
     instance,
     deadLetters: () => aws.drain(deadLetterUrl),
     drained: () => expect.poll(() => aws.depth(queueUrl)).toBe(0),
@@ -225,18 +231,36 @@ describe("the packaged handler", () => {
     expect(handler.output()).toContain("trying again in 3 s");
   });
 
-  test("drops events from anyone but the cluster's watcher and the stack itself", async () => {
-    const ns = await labelledByPolicy("forged", "watched", "own");
+  test("drops events from anyone but the cluster's watcher, the stack itself and its operators", async () => {
+    const ns = await labelledByPolicy("forged", "watched", "own", "redriven");
     const stack = await deploy([{ ...identity.eksEntry(sandbox), watcherRoleId: WATCHER }]);
     const handler = await stack.instance("reconcile");
-    const senders = { forged: "AROASOMEONEELSE000001", watched: WATCHER, own: OWN };
+    const senders = { forged: "AROASOMEONEELSE000001", watched: WATCHER, own: OWN, redriven: OPERATOR };
     const Records = Object.entries(senders).flatMap(([name, sender]) =>
       records([podEvent("test", ns.name, name)], { sender }),
     );
 
     expect(await handler.invoke({ Records })).toEqual({ batchItemFailures: [] });
-    expect((await ns.writes()).sort()).toEqual(["own 200", "watched 200"]);
-    await expect.poll(handler.lines).toContainEqual(expect.objectContaining({ Messages: 3, Dropped: 1 }));
+    expect((await ns.writes()).sort()).toEqual(["own 200", "redriven 200", "watched 200"]);
+    await expect.poll(handler.lines).toContainEqual(expect.objectContaining({ Messages: 4, Dropped: 1 }));
+    // Stored before the handler returned.
+    expect(await podmark(["replay", "--archive", stack.archive], { env: aws.env })).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("3 agree, 0 differ"),
+    });
+  });
+
+  test("counts an archive that cannot be written, and finishes its messages all the same", async () => {
+    const ns = await labelledByPolicy("a");
+    const stack = await deploy([identity.eksEntry(sandbox)], process.execPath, { archiveExists: false });
+    const handler = await stack.instance("reconcile");
+
+    expect(await handler.invoke({ Records: records([podEvent("test", ns.name, "a")]) })).toEqual({
+      batchItemFailures: [],
+    });
+    await expect
+      .poll(handler.lines)
+      .toContainEqual(expect.objectContaining({ Patched: 1, ArchiveFailed: 1 }));
   });
 
   test("sets an unknown cluster aside, and serves it once the Fleet file names it, with no redeploy", async () => {

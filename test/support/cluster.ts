@@ -61,8 +61,8 @@ export async function defineKind(sandbox: TestSandbox, kind: string, group = "ex
 let namespaces = 0;
 
 /** A fresh namespace, and shorthands for it. Its policies are deleted when the test ends. */
-export async function freshNamespace(sandbox: TestSandbox, metadata = {}) {
-  const name = `test-${++namespaces}`;
+export async function freshNamespace(sandbox: TestSandbox, metadata: Record<string, unknown> = {}) {
+  const name = String(metadata.name ?? `test-${++namespaces}`);
 
   function path(kind: string, object?: string) {
     const version = API_VERSIONS[kind];

@@ -1,5 +1,6 @@
 // The whole system in the test's own process, where its queue and log can be seen.
 import { expect, onTestFinished } from "vitest";
+import type { ArchiveSink } from "../../shared/archive/recorder.js";
 import { systemClock as clock } from "../../shared/clock.js";
 import { loadAccess } from "../../shared/credentials/kubeconfig.js";
 import { tokenRequestCredentials } from "../../shared/credentials/token-request.js";
@@ -26,10 +27,14 @@ export interface SystemOptions {
   watchSeconds?: number;
   /** Also keep policies' status. Off by default, so that its reads do not blur what a test counts. */
   status?: boolean;
+  archive?: ArchiveSink;
 }
 
 /** Starts podmark behind a fault proxy, and returns once it has caught up. It sweeps only when told to. */
-export async function startSystem(sandbox: TestSandbox, { admin, watchSeconds, status }: SystemOptions = {}) {
+export async function startSystem(
+  sandbox: TestSandbox,
+  { admin, watchSeconds, status, archive }: SystemOptions = {},
+) {
   // Every start looks at every namespace, so a file's tests share this one.
   const sentinels = sentinelsOf.get(sandbox) ?? (await freshNamespace(sandbox));
   sentinelsOf.set(sandbox, sentinels);
@@ -59,7 +64,7 @@ export async function startSystem(sandbox: TestSandbox, { admin, watchSeconds, s
   const stopper = new AbortController();
   const home = { namespace: "podmark-system", holder: "test" };
   const context = { home, cluster, queue: { ...queue, send }, clock, log, sweepMs: NEVER_MS, watchSeconds };
-  const running = runLocally(context, stopper.signal);
+  const running = runLocally({ ...context, archive }, stopper.signal);
   async function stop() {
     stopper.abort();
     await running;

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { parseClusterName, parseDuration, parseListen, parseServiceAccount } from "../flags.js";
+import { parseAge, parseClusterName, parseDuration, parseListen, parseServiceAccount } from "../flags.js";
 import { implement } from "./common.js";
 
 function daemonOptions(command: Command, listen?: string): Command {
@@ -35,8 +35,14 @@ export function defineDaemons(program: Command): void {
         new Option("--sweep-interval <duration>", "how often to look at every target")
           .argParser(parseDuration)
           .default(parseDuration("15m"), "15m"),
-      ),
-    ["podmark run", "podmark run --service-account podmark-system/podmark"],
+      )
+      .option("--archive <dir|s3://bucket>", "record every decision here, for history and replay")
+      .option("--archive-retention <age>", "how long a folder keeps them (default: 30d)", parseAge),
+    [
+      "podmark run",
+      "podmark run --archive ./archive",
+      "podmark run --service-account podmark-system/podmark",
+    ],
     () => import("../commands/run.js"),
   );
 

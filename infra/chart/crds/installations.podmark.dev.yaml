@@ -123,11 +123,28 @@ spec:
                   x-kubernetes-validations:
                     - rule: size(dyn(self)) == [has(self.kinds), has(self.keys), has(self.relatedFields)].filter(x, x).size()
                       message: unknown or empty field; the fields here are kinds, keys, relatedFields
+                archive:
+                  description: What the archive of decisions leaves out.
+                  type: object
+                  properties:
+                    redact:
+                      default: []
+                      description: Annotations whose values are never recorded, besides last-applied ones. Globs.
+                      maxItems: 100
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 317
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                    - rule: size(dyn(self)) == [has(self.redact)].filter(x, x).size()
+                      message: unknown or empty field; the fields here are redact
               x-kubernetes-preserve-unknown-fields: true
               x-kubernetes-validations:
-                - rule: size(dyn(self)) == [has(self.cluster), has(self.protectedKeys), has(self.bookkeepingKeys),
-                    has(self.tenants)].filter(x, x).size()
-                  message: unknown or empty field; the fields here are cluster, protectedKeys, bookkeepingKeys, tenants
+                - rule: size(dyn(self)) == [has(self.cluster), has(self.protectedKeys), has(self.bookkeepingKeys), has(self.tenants),
+                    has(self.archive)].filter(x, x).size()
+                  message: unknown or empty field; the fields here are cluster, protectedKeys, bookkeepingKeys, tenants, archive
             status:
               description: What podmark records about this cluster.
               type: object

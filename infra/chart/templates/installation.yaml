@@ -18,3 +18,6 @@ spec:
   protectedKeys: {{ .Values.protectedKeys | default list | toJson }}
   bookkeepingKeys: {{ .Values.bookkeepingKeys | default list | toJson }}
   tenants: {{ pick .Values.tenants "kinds" "keys" "relatedFields" | toJson }}
+  {{- with (.Values.archive).redact }}
+  archive: {{ dict "redact" . | toJson }}
+  {{- end }}

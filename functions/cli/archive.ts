@@ -1,0 +1,53 @@
+// What the commands that read an archive have in common.
+import { openStore } from "../../shared/archive/open.js";
+import type { Archive, Coverage } from "../../shared/archive/read.js";
+import { systemClock as clock } from "../../shared/clock.js";
+import { UserError } from "../../shared/errors.js";
+import type { Filter, ObjectName } from "../../shared/replay/filter.js";
+import type { Time } from "./flags.js";
+import { type OutputFlags, plural, startProgress, warn } from "./output.js";
+
+export interface ArchiveFlags extends OutputFlags, Omit<Filter, "since" | "until" | "object"> {
+  readonly archive: string;
+  readonly since?: Time;
+  readonly until?: Time;
+  readonly object?: string;
+}
+
+export function objectName(text: string): ObjectName {
+  const [kind, name, ...rest] = text.split("/");
+  if (kind && name && rest.length === 0) return { kind, name };
+  throw new UserError(`"${text}" does not name one object; write KIND/NAME, such as pod/web-0`);
+}
+
+export function filterOf(flags: ArchiveFlags): Filter {
+  const { cluster, namespace, policy, event, decision } = flags;
+  const [since, until] = [flags.since, flags.until].map(
+    (time) => time && ("at" in time ? time.at : clock.now() - time.ago),
+  );
+  if (since !== undefined && until !== undefined && since >= until)
+    throw new UserError("--since is not before --until, so nothing can match; swap them");
+  const object = flags.object === undefined ? undefined : objectName(flags.object);
+  return { cluster, namespace, policy, event, decision, since, until, object };
+}
+
+/** Runs `work` on the archive, then names what could not be read, which makes the exit code 1. */
+export async function withStore<T extends { readonly archive: Coverage }>(
+  flags: ArchiveFlags,
+  work: (archive: Archive) => Promise<T>,
+): Promise<T> {
+  const store = await openStore(flags.archive, clock);
+  const progress = startProgress();
+  const onProgress = (files: number): void => progress.update(`read ${plural(files, "file")}`);
+  const result = await work({ store, onProgress }).finally(() => {
+    progress.done();
+    store.close();
+  });
+  const { files, damage, damaged } = result.archive;
+  for (const { file, line, reason, detail } of damage)
+    warn(`${file}${line === undefined ? "" : `:${line}`}: ${reason}: ${detail}`);
+  if (damaged > damage.length) warn(`${plural(damaged - damage.length, "more part")} could not be read`);
+  if (files === 0) warn(`${flags.archive} holds no file for this cluster and time; check --archive`);
+  if (damaged > 0) process.exitCode = 1;
+  return result;
+}

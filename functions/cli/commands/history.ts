@@ -1,0 +1,16 @@
+import { history } from "../../../shared/replay/history.js";
+import { type ArchiveFlags, filterOf, objectName, withStore } from "../archive.js";
+import { plural, show, warn } from "../output.js";
+import { historyLines } from "../views/archive.js";
+
+export default async function showHistory(flags: ArchiveFlags, operand: string): Promise<void> {
+  const filter = { ...filterOf(flags), object: objectName(operand) };
+  const result = await withStore(flags, (archive) => history(archive, filter));
+  show(flags, "History", result, () => historyLines(result));
+  if (result.omitted > 0) warn(`${plural(result.omitted, "older decision")} left out; see them with --until`);
+  if (result.objects.length > 0) return;
+  warn(
+    `no decision about ${operand} matches; one is recorded only if a policy or a ledger led podmark to look`,
+  );
+  process.exitCode = 1;
+}

@@ -1,0 +1,60 @@
+import { mkdir, readdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { stringify } from "yaml";
+import { messageOf, UserError } from "../../../shared/errors.js";
+import { exportDecision } from "../../../shared/replay/export.js";
+import { replay } from "../../../shared/replay/replay.js";
+import { type ArchiveFlags, filterOf, withStore } from "../archive.js";
+import { readPolicies } from "../files.js";
+import { show, warn } from "../output.js";
+import { replayLines } from "../views/archive.js";
+
+interface ReplayFlags extends ArchiveFlags {
+  readonly filename?: readonly string[];
+  readonly limit: number;
+  readonly export?: string;
+}
+
+function toYaml(manifests: readonly object[]): string {
+  return manifests
+    .map((each) => stringify(each, { aliasDuplicateObjects: false, version: "1.1" }))
+    .join("---\n");
+}
+
+async function exportTo(folder: string, flags: ReplayFlags): Promise<void> {
+  const filter = filterOf(flags);
+  const { decision, policies, objects, warnings } = await withStore(flags, (archive) =>
+    exportDecision(archive, filter),
+  );
+  const contents = {
+    "objects.yaml": toYaml(objects),
+    "policies.yaml": toYaml(policies),
+    // Under a name that `plan` passes over.
+    "decision.txt": `${JSON.stringify(decision, null, 2)}\n`,
+  };
+  try {
+    await mkdir(folder, { recursive: true });
+    if ((await readdir(folder)).length > 0) throw new Error("it is not empty");
+    for (const [name, text] of Object.entries(contents)) await writeFile(join(folder, name), text);
+  } catch (error) {
+    throw new UserError(`cannot export to ${folder}: ${messageOf(error)}; name a new folder`);
+  }
+  const files = Object.keys(contents).map((name) => join(folder, name));
+  show(flags, "Export", { decision: decision.id, files, warnings }, () => [
+    `Wrote ${files.join(", ")}.`,
+    `Plan it with: podmark plan --objects ${folder}`,
+  ]);
+  for (const warning of warnings) warn(warning);
+}
+
+export default async function runReplay(flags: ReplayFlags): Promise<void> {
+  if (flags.export !== undefined) return exportTo(flags.export, flags);
+  const policies = flags.filename && (await readPolicies(flags.filename, flags.namespace ?? "default"));
+  const request = { ...filterOf(flags), policies, limit: flags.limit };
+  const result = await withStore(flags, (archive) => replay(archive, request));
+  show(flags, "Replay", result, () => replayLines(result));
+  const { decisions, differ, unknown } = result.summary;
+  if (decisions === 0) warn("no decision matches, so nothing was compared; check the filters");
+  // Redaction alone must not fail a plain replay. But no one should take "unknown" for "no change".
+  if (decisions === 0 || differ > 0 || (policies !== undefined && unknown > 0)) process.exitCode = 1;
+}

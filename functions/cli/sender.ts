@@ -1,0 +1,28 @@
+import { callAws } from "../../shared/aws/call.js";
+import { createSqsQueue } from "../../shared/aws/sqs.js";
+import { systemClock as clock } from "../../shared/clock.js";
+import { messageOf, UserError } from "../../shared/errors.js";
+import { BATCH_SIZE, type Sender } from "../../shared/queue/queue.js";
+
+/** The queue takes a message from anyone who may send, so only the handler's log shows such a drop. */
+export const ABOUT_SENDERS =
+  "For a cluster with a watcherRoleId, handlers drop these unless the stack's operatorIds names you.";
+
+/** Sends to the stack's queue as the person at the keyboard. */
+export async function withSender<T>(queueUrl: string, work: (sender: Sender) => Promise<T>): Promise<T> {
+  const queue = createSqsQueue({ queueUrl, env: process.env, clock });
+  const call = {
+    subject: `sqs:SendMessage on ${queueUrl}`,
+    advice: "Check that it is the stack's QueueUrl, and that this identity may send to it.",
+  };
+  const send: Sender["send"] = async (messages) => {
+    for (let start = 0; start < messages.length; start += BATCH_SIZE) {
+      const batch = messages.slice(start, start + BATCH_SIZE);
+      await callAws(call, { clock, timeoutMs: 30_000 }, (signal) => queue.send(batch, signal)).catch(
+        (error: unknown) =>
+          Promise.reject(new UserError(`${messageOf(error)} It is safe to run this again.`)),
+      );
+    }
+  };
+  return work({ send }).finally(queue.close);
+}

@@ -1,0 +1,100 @@
+import type { KeyPlan } from "../../../shared/plan/types.js";
+import { UNRECORDED } from "../../../shared/plan/unrecorded.js";
+import type { Difference } from "../../../shared/replay/compare.js";
+import type { DeadLetters } from "../../../shared/replay/dead-letters.js";
+import type { History, HistoryChange, Moment } from "../../../shared/replay/history.js";
+import type { Replay } from "../../../shared/replay/replay.js";
+import { type Line, paint, plural, table } from "../output.js";
+
+const MAX_VALUE_LENGTH = 60;
+
+function quote(value: string | undefined): string {
+  if (value === undefined || value === UNRECORDED) return value ?? "(none)";
+  return `"${value.length > MAX_VALUE_LENGTH ? `${value.slice(0, MAX_VALUE_LENGTH)}...` : value}"`;
+}
+
+function keyName({ map, key }: Partial<KeyPlan>): string {
+  return `${map === "labels" ? "label" : "annotation"} ${key}`;
+}
+
+function place(cluster: string, namespace: string | undefined): string {
+  return namespace === undefined ? cluster : `${cluster}/${namespace}`;
+}
+
+function describe(change: HistoryChange): string {
+  const { key, action, old, wanted, policy, generation, source, reason, losers = [] } = change;
+  const value = action === "None" ? quote(old) : `${quote(old)} -> ${quote(change.new)}`;
+  const parts = [
+    reason !== "Wanted" && reason,
+    policy && `policy ${policy}${generation === undefined ? "" : ` (generation ${generation})`}`,
+    wanted !== undefined && wanted !== change.new && `wants ${quote(wanted)}`,
+    source && (source === "fixed" || source === "default" ? `${source} value` : `from ${source}`),
+    losers.length > 0 && `over ${losers.join(", ")}`,
+  ];
+  return `${key === undefined ? "" : `${value}  `}${parts.filter(Boolean).join(", ")}`;
+}
+
+function momentLines({ time, outcome, events, decision, changes, error }: Moment): Line[] {
+  const causes = [...new Set(events.map(({ cause }) => cause))].join(", ");
+  const colour = outcome === "Patched" ? "green" : outcome === "Unchanged" ? "dim" : "red";
+  return [
+    [`  ${time}  `, paint(colour, outcome), causes && `  cause: ${causes}`, paint("dim", `  [${decision}]`)],
+    ...changes.flatMap((change): Line[] => [
+      `    ${change.key === undefined ? "" : `${keyName(change)}: `}${describe(change)}`,
+      ...(change.detail === undefined ? [] : [paint("dim", `      ${change.detail}`)]),
+    ]),
+    ...(error === undefined ? [] : [`    error: ${error}`]),
+  ];
+}
+
+export function historyLines({ objects }: History): Line[] {
+  return objects.flatMap(({ cluster, namespace, object, uid, decisions, timeline }, index): Line[] => [
+    ...(index > 0 ? [""] : []),
+    [paint("bold", object), ` in ${place(cluster, namespace)}, uid ${uid}, ${plural(decisions, "decision")}`],
+    ...timeline.flatMap(momentLines),
+  ]);
+}
+
+function differenceLines(difference: Difference): Line[] {
+  const { verdict, key, recorded, replayed, detail } = difference;
+  const subject = key === undefined ? "" : `${keyName(difference)}: `;
+  if (verdict === "Unknown") return [[`  ${subject}`, paint("yellow", "unknown"), `, as ${detail}`]];
+  if (key === undefined) return [`  ${detail}`];
+  const side = (plan: KeyPlan | undefined): string => (plan ? describe(plan) : "not in the plan");
+  return [
+    `  ${subject}`,
+    paint("red", `    recorded  ${side(recorded)}`),
+    paint("green", `    replayed  ${side(replayed)}`),
+  ];
+}
+
+export function replayLines({ summary, decisions, archive }: Replay): Line[] {
+  const { agree, differ, unknown } = summary;
+  const unlisted = differ + unknown - decisions.length;
+  const counts = Object.entries({ agree, differ, unknown }).map(
+    ([name, count]) => `${count.toLocaleString("en-US")} ${name}`,
+  );
+  return [
+    ...decisions.flatMap(({ id, time, cluster, namespace, object, differences }): Line[] => [
+      [`${time}  `, paint("bold", object), ` in ${place(cluster, namespace)}`, paint("dim", `  [${id}]`)],
+      ...differences.flatMap(differenceLines),
+      "",
+    ]),
+    ...(unlisted > 0 ? [`${plural(unlisted, "more decision")} not listed; raise --limit, or filter.`] : []),
+    `${plural(summary.decisions, "decision")} in ${plural(archive.files, "file")}: ${counts.join(", ")}.`,
+  ];
+}
+
+export function deadLetterLines({ letters }: DeadLetters): Line[] {
+  if (letters.length === 0) return ["No dead letters."];
+  const sent = letters.filter((letter) => letter.sent).length;
+  const rows = letters.map((letter) => [
+    ...[letter.time, letter.event ?? "-", letter.group, letter.subject ?? "-", letter.sent ? "sent" : "kept"],
+    `${letter.reason}: ${letter.detail}`,
+  ]);
+  return [
+    ...table([["TIME", "EVENT", "GROUP", "SUBJECT", "NOW", "CAUSE"], ...rows]),
+    "",
+    `${plural(letters.length, "dead letter")}: ${sent} sent again, ${letters.length - sent} kept.`,
+  ];
+}

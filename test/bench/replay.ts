@@ -1,0 +1,111 @@
+// Replays archives of 100,000 and 1,000,000 decisions with the built CLI. Run `npm run build` first.
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
+import { cpus, loadavg, tmpdir } from "node:os";
+import { join } from "node:path";
+import { folderStore } from "../../shared/archive/folder.js";
+import { startRecording } from "../../shared/archive/recorder.js";
+import { createArchiveWriter } from "../../shared/archive/writer.js";
+import { systemClock } from "../../shared/clock.js";
+import { parsePolicy, plan, sourcesFrom } from "../../shared/index.js";
+import { createLogger } from "../../shared/log.js";
+import { applyPatch, manifest, object, settings } from "../support/factories.js";
+
+const START = Date.parse("2026-12-01T00:00:00Z");
+const PODS_A_BATCH = 50;
+const BATCHES_A_FILE = 20;
+const FILE_EVERY_MS = 600_000;
+
+const manifests = [
+  manifest({ derive: [{ label: "team", from: [{ owner: { label: "team" } }], default: "none" }] }, "team"),
+  manifest({ derive: [{ label: "tier", from: [{ namespace: { label: "tier" } }] }] }, "tier"),
+  manifest({ annotations: { "prometheus.io/scrape": "true" } }, "scrape"),
+];
+const deployment = object("Deployment", "web", { labels: { team: "payments" } });
+const owner = object("ReplicaSet", "web-1", {
+  owner: deployment,
+  spec: { selector: { matchLabels: { app: "web" } } },
+});
+const snapshot = sourcesFrom(
+  [deployment, owner, object("Namespace", "shop", { labels: { tier: "gold" } })],
+  settings(),
+);
+const policies = manifests.map((each) => parsePolicy(each, snapshot.settings));
+const view = {
+  manifests,
+  policies,
+  installation: { settings: snapshot.settings, writtenKinds: [], uninstalling: false },
+};
+
+function decide(target) {
+  const reads = [];
+  const read = (query) => reads[reads.push({ query, reading: snapshot.read(query) }) - 1].reading;
+  const result = plan(policies, target, { settings: snapshot.settings, read });
+  return { object: target, plan: result, reads, outcome: result.patch ? "Patched" : "Unchanged" };
+}
+
+const fresh = decide(
+  object("Pod", "web", { owner, labels: { app: "web", "pod-template-hash": "5d8f7c9b6" } }),
+);
+const settled = decide(applyPatch(fresh.object, fresh.plan.patch));
+
+async function write(root: string, from: number, to: number) {
+  const log = createLogger("error", process.stderr);
+  const writer = createArchiveWriter({ store: folderStore(root), clock: systemClock, log });
+  for (let count = from; count < to; ) {
+    const clock = { ...systemClock, now: () => now };
+    const now = START + (count / PODS_A_BATCH / BATCHES_A_FILE) * FILE_EVERY_MS;
+    for (let batch = 0; batch < BATCHES_A_FILE; batch++) {
+      const events = [
+        { id: crypto.randomUUID(), change: { scope: "namespace", namespace: "shop", cause: "resync" } },
+      ];
+      const recorder = startRecording({ cluster: "east", namespace: "shop", events, view }, writer, clock);
+      for (let index = 0; index < PODS_A_BATCH; index++, count++) {
+        const decision = count % 2 ? fresh : settled;
+        const metadata = { ...decision.object.metadata, name: `web-${count}`, uid: crypto.randomUUID() };
+        recorder.add({ ...decision, object: { ...decision.object, metadata } });
+      }
+      recorder.finish();
+    }
+    await writer.flush(60_000);
+  }
+}
+
+const USAGE = `data:text/javascript,process.on("exit", () => console.error(JSON.stringify(process.resourceUsage())))`;
+
+function measure(root: string, ...filter: string[]) {
+  const args = ["--import", USAGE, "dist/podmark.js", "replay", "--archive", root, "-o", "json", ...filter];
+  const began = performance.now();
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: "utf8" });
+  const seconds = (performance.now() - began) / 1000;
+  if (status !== 0) throw new Error(`replay exited with ${status}: ${stderr}${stdout}`);
+  const { summary, archive } = JSON.parse(stdout);
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr.trim().split("\n").at(-1));
+  return {
+    decisions: summary.decisions,
+    "files opened": archive.files,
+    "a second": Math.round(summary.decisions / seconds),
+    "a CPU second": Math.round((summary.decisions * 1e6) / (userCPUTime + systemCPUTime)),
+    "peak MiB": Math.round(maxRSS / 1024),
+    load: Number(loadavg()[0].toFixed(1)),
+  };
+}
+
+const root = mkdtempSync(join(tmpdir(), "podmark-bench-"));
+try {
+  await write(root, 0, 100_000);
+  const small = measure(root);
+  await write(root, 100_000, 1_000_000);
+  console.table([
+    small,
+    measure(root),
+    measure(root, "--since", "2026-12-03T09:00", "--until", "2026-12-03T10:00"),
+  ]);
+  const files = readdirSync(root, { recursive: true, encoding: "utf8" }).filter((name) =>
+    name.endsWith(".gz"),
+  );
+  const bytes = files.reduce((sum, name) => sum + statSync(join(root, name)).size, 0);
+  console.log(`${Math.round(bytes / 1e6)} bytes a decision; ${cpus()[0]?.model}; Node ${process.version}`);
+} finally {
+  rmSync(root, { recursive: true });
+}

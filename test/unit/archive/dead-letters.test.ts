@@ -1,0 +1,76 @@
+import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest";
+import { sqsLetterBox } from "../../../shared/aws/dead-letters.js";
+import { createSqsQueue } from "../../../shared/aws/sqs.js";
+import { systemClock as clock } from "../../../shared/clock.js";
+import { toMessage } from "../../../shared/events/message.js";
+import { deadLetters } from "../../../shared/replay/dead-letters.js";
+import { type Aws, startAws } from "../../support/aws.js";
+
+let aws: Aws;
+beforeAll(async () => {
+  aws = await startAws();
+  for (const [name, value] of Object.entries(aws.env)) vi.stubEnv(name, value);
+});
+afterAll(() => aws.close());
+
+const events = (count, cluster = "east") =>
+  Array.from({ length: count }, (_, n) =>
+    toMessage(cluster, { scope: "target", namespace: "shop", kind: "Pod", name: `web-${n}` }, 0),
+  );
+const idsOf = (messages) => messages.map(({ body }) => JSON.parse(body).id);
+
+async function setAside(messages) {
+  const [queueUrl, deadLetterQueueUrl] = [await aws.createQueue(), await aws.createQueue()];
+  const queue = createSqsQueue({ queueUrl, deadLetterQueueUrl, env: aws.env, clock });
+  onTestFinished(queue.close);
+  for (const message of messages) await queue.setAside(message, "Failed: no answer");
+  const box = sqsLetterBox({ queueUrl: deadLetterQueueUrl, env: aws.env, clock });
+  return { queue, box, queued: () => aws.drain(queueUrl), left: () => aws.drain(deadLetterQueueUrl) };
+}
+
+it("lists a group that is longer than one receive, and leaves each letter there once, in order", async () => {
+  const messages = events(25);
+  const { box, left } = await setAside(messages);
+  const { letters, complete } = await deadLetters(box, 1000);
+
+  expect([letters.map(({ event }) => event), complete]).toEqual([idsOf(messages), true]);
+  expect(letters[24]).toMatchObject({
+    subject: "Pod/web-24",
+    reason: "Failed",
+    detail: "no answer",
+    sent: false,
+  });
+  expect(await left()).toMatchObject(messages.map(({ body }) => ({ body, cause: "Failed: no answer" })));
+});
+
+it("moves nothing if it can see everything, or is cut short", async () => {
+  const messages = ["a", "b", "c"].flatMap((cluster) => events(1, cluster));
+  const { box, left } = await setAside(messages);
+
+  expect(await deadLetters(box, 2)).toMatchObject({ complete: false, letters: [{}, {}] });
+  expect((await deadLetters(box, 3)).complete).toBe(true);
+  expect((await left()).map(({ id }) => id).sort()).toEqual(idsOf(messages).sort());
+});
+
+it("resends events under new ids, also from behind what is no event, and keeps the rest", async () => {
+  const garbage = { id: "garbage", group: "east/shop", body: "{}" };
+  const [east, west] = [events(12), events(1, "west")];
+  const { box, queue, queued, left } = await setAside([garbage, ...east, ...west]);
+  await deadLetters(box, 1000, { queue, clock, cluster: "east" });
+  const sent = await queued();
+
+  expect(sent.map(({ body }) => JSON.parse(body).data)).toEqual(
+    east.map(({ body }) => JSON.parse(body).data),
+  );
+  expect(new Set([...idsOf(sent), ...idsOf(east)]).size).toBe(24);
+  expect((await left()).map(({ body }) => body).sort()).toEqual([garbage.body, west[0].body].sort());
+});
+
+it("deletes no letter that it could not send", async () => {
+  const messages = events(2);
+  const { box, left } = await setAside(messages);
+  const queue = { send: () => Promise.reject(new Error("down")) };
+
+  await expect(deadLetters(box, 1000, { queue, clock })).rejects.toThrow("down");
+  expect(await left()).toMatchObject(messages);
+});
