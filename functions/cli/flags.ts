@@ -1,5 +1,7 @@
 // Imported by `--help`, so it stays free of heavy modules.
 import { InvalidArgumentError } from "commander";
+import { parseSelector } from "../../shared/object/label-selector-text.js";
+import type { Requirement } from "../../shared/object/selector.js";
 import {
   CLUSTER_NAME_PATTERN,
   isLabelKey,
@@ -17,6 +19,21 @@ export function parseDuration(text: string): number {
   if (ms === 0 || ms > MAX_DURATION_MS)
     throw new InvalidArgumentError("Write it like 90s, 10m or 1h30m, from 1s to 24h.");
   return ms;
+}
+
+export const DEFAULT_PARALLEL = 8;
+
+export function parseCount(least: number): (text: string) => number {
+  return (text) => {
+    if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least}.`);
+  };
+}
+
+export function parseLabelSelector(text: string): Requirement[] {
+  const requirements = parseSelector(text);
+  if (requirements !== undefined) return requirements;
+  throw new InvalidArgumentError("Write it like app=web,tier!=db,env in (prod,staging),team,!legacy.");
 }
 
 export function parseClusterName(text: string): string {

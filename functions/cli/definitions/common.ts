@@ -1,6 +1,7 @@
 // Definitions are loaded by `--help`, so they stay free of heavy modules.
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { NAMESPACE_PATTERN } from "../../../shared/object/syntax.js";
+import { DEFAULT_PARALLEL, parseCount, parseLabelSelector } from "../flags.js";
 
 /** Adds the examples, and an action that loads the command's code only when it runs. */
 export function implement<Flags>(
@@ -32,4 +33,21 @@ export function namespaceOption(description = "default: the kubeconfig context's
 
 export function allNamespacesOption(): Option {
   return new Option("-A, --all-namespaces", "look in every namespace").conflicts("namespace");
+}
+
+export function fleetOption(description = "the Fleet file"): Option {
+  return new Option("--fleet <file>", description);
+}
+
+export function clusterSelectorOption(): Option {
+  return new Option(
+    "-l, --selector <selector>",
+    "only clusters with these labels in the Fleet file",
+  ).argParser(parseLabelSelector);
+}
+
+export function parallelOption(): Option {
+  return new Option("--parallel <count>", "clusters at once")
+    .argParser(parseCount(1))
+    .default(DEFAULT_PARALLEL);
 }

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { parseLabelSelector, parseNamespace } from "../flags.js";
+import { parseLabelSelector } from "../flags.js";
 import { allNamespacesOption, filesOption, implement, namespaceOption, outputOption } from "./common.js";
 
 export function definePlan(program: Command): void {
