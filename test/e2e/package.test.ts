@@ -8,9 +8,12 @@ import { useSandbox } from "../support/sandbox.js";
 
 const sandbox = useSandbox({ controllers: false });
 
+/** As variables, so that they also reach the install that npm runs inside a git clone. */
+const QUICK = { npm_config_prefer_offline: "true", npm_config_audit: "false", npm_config_fund: "false" };
+
 /** npm needs the user's own settings to reach its registry and cache. */
 async function sh(cwd: string, command: string, ...args: string[]) {
-  const result = await execute(command, args, { cwd, env: process.env });
+  const result = await execute(command, args, { cwd, env: { ...process.env, ...QUICK } });
   expect(result, `${command} ${args.join(" ")}`).toMatchObject({ code: 0 });
   return result.stdout;
 }
@@ -75,9 +78,7 @@ test.for([
       app,
       "npm",
       "install",
-      "--prefer-offline",
-      "--no-audit",
-      "--no-fund",
+
       await source(join(sandbox.dir, name)),
     );
 

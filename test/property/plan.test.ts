@@ -56,7 +56,16 @@ function selected({ spec }, { metadata }) {
 }
 
 it("applying a plan and planning again changes nothing", () => {
-  const elsewhere = ["Terminating", "InvalidKey", "NotAllowed", "Rejected", "LedgerTooNew", "LedgerCorrupt"];
+  const elsewhere = [
+    "Terminating",
+    "InvalidKey",
+    "NotAllowed",
+    "Rejected",
+    "LedgerTooNew",
+    "LedgerCorrupt",
+    "SetAtCreation",
+    "MissedCreation",
+  ];
   const reasons = Object.keys(REASONS).filter((reason) => !elsewhere.includes(reason));
   const origins = [
     "fixed",
@@ -84,6 +93,34 @@ it("applying a plan and planning again changes nothing", () => {
         }
       }),
   );
+});
+
+it("with any `when`, a plan still settles, and what Creation set never changes", () => {
+  const WHEN = { p: "Creation", q: "Always", r: "Running" };
+  check([worlds, histories()], ["SetAtCreation", "MissedCreation", "Add"], (met, world, history) => {
+    const [key] = history
+      .flatMap(({ policies }) => policies)
+      .flatMap(({ spec }) => Object.keys(spec.labels ?? {}));
+    if (key === undefined) return;
+    const ledger = { v: 1, kind: "Pod", labels: { [key]: { ...entry("born"), when: "Creation" } } };
+    const target = applyPatch(world.target, {
+      labels: { [key]: "born" },
+      annotations: { [LEDGER]: JSON.stringify(ledger) },
+    });
+    const timed = history.map((round) => ({
+      ...round,
+      edits: round.edits.filter((edit) => edit.key !== key),
+      policies: round.policies.map((each) => ({
+        ...each,
+        spec: { ...each.spec, when: WHEN[each.metadata.name] },
+      })),
+    }));
+    play({ ...world, target }, timed, (pass) => {
+      expect(at(pass.after.metadata.labels, key)).toBe("born");
+      expect(reconcile(pass.policies, pass.after, pass.world).plan.patch).toBeUndefined();
+      for (const { action, reason } of pass.plan.keys) for (const name of [action, reason]) met(name);
+    });
+  });
 });
 
 it("the order of policies does not matter", () => {

@@ -59,6 +59,10 @@ export async function defineKind(sandbox: TestSandbox, kind: string, group = "ex
 }
 
 let namespaces = 0;
+const retired = new Set<string>();
+
+/** Whether it belongs to a test that is over. Deleting it would cost more than passing it by. */
+export const isRetired = (namespace: string) => retired.has(namespace);
 
 /** A fresh namespace, and shorthands for it. Its policies are deleted when the test ends. */
 export async function freshNamespace(sandbox: TestSandbox, metadata: Record<string, unknown> = {}) {
@@ -84,8 +88,13 @@ export async function freshNamespace(sandbox: TestSandbox, metadata: Record<stri
       metadata: { name: object, ...metadata },
       spec,
     };
-    if (kind.endsWith("Policy"))
-      onTestFinished(async () => void (await sandbox.api("DELETE", path(kind, object))));
+    retired.delete(name);
+    if (kind.endsWith("Policy")) {
+      onTestFinished(async () => {
+        await sandbox.api("DELETE", path(kind, object));
+        retired.add(name);
+      });
+    }
     return call("POST", path(kind), manifest);
   }
 

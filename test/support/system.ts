@@ -11,7 +11,7 @@ import { createDiscovery } from "../../shared/kube/discovery.js";
 import { runLocally } from "../../shared/local/run.js";
 import { createEmbeddedQueue } from "../../shared/queue/embedded.js";
 import { sweep } from "../../shared/reconcile/sweep.js";
-import { freshNamespace, type Namespace } from "./cluster.js";
+import { freshNamespace, isRetired, type Namespace } from "./cluster.js";
 import { recordingLog } from "./log.js";
 import { startProxy } from "./proxy.js";
 import type { TestSandbox } from "./sandbox.js";
@@ -35,7 +35,6 @@ export async function startSystem(
   sandbox: TestSandbox,
   { admin, watchSeconds, status, archive }: SystemOptions = {},
 ) {
-  // Every start looks at every namespace, so a file's tests share this one.
   const sentinels = sentinelsOf.get(sandbox) ?? (await freshNamespace(sandbox));
   sentinelsOf.set(sandbox, sentinels);
   await sentinels.policy(`sentinel-${++ticks}`, { annotations: { seen: "yes" } });
@@ -55,7 +54,10 @@ export async function startSystem(
   const events: ReturnType<typeof JSON.parse>[] = [];
   const { log, lines } = recordingLog();
   const send: typeof queue.send = (all) => {
-    const messages = all.filter(({ group }) => status || !group.endsWith(":status"));
+    const messages = all.filter(({ group }) => {
+      const [, scope = ""] = group.split("/");
+      return scope === ":status" ? status : scope === sentinels.name || !isRetired(scope);
+    });
     const sent = messages.map((message) => JSON.parse(message.body));
     events.push(...sent.filter((event) => event.data.namespace !== sentinels.name));
     return queue.send(messages);

@@ -25,7 +25,7 @@ const [first = "", second = ""] = items.map((item) => stringify(item));
 const clean = `${first}---\n${second}`;
 const list = { apiVersion: "v1", kind: "List", items };
 
-const defaults = { onConflict: "Skip", priority: 0, suspend: false };
+const defaults = { onConflict: "Skip", priority: 0, suspend: false, when: "Running" };
 const expected = [
   manifest({ ...items[0]?.spec, ...defaults }, "first"),
   manifest({ ...items[1]?.spec, ...defaults }, "second", "shop"),
