@@ -4,7 +4,7 @@ import { createLogger, type Logger } from "../../shared/log.js";
 import type { Home } from "../../shared/watcher/heartbeat.js";
 import type { ListenAddress } from "./flags.js";
 import type { Monitor } from "./monitor.js";
-import type { ClusterFlags, Session } from "./session.js";
+import type { ClusterFlags } from "./session.js";
 import { printable, wantsColour } from "./terminal.js";
 
 export interface DaemonFlags extends ClusterFlags {
@@ -62,6 +62,6 @@ export async function runDaemon(flags: DaemonFlags, work: (daemon: Daemon) => Pr
   log.info("stopped");
 }
 
-export function homeOf({ namespace }: Session): Home {
+export function homeOf({ namespace = "default" }: { readonly namespace?: string }): Home {
   return { namespace, holder: hostname() };
 }

@@ -5,19 +5,48 @@ import { messageOf, UserError } from "../../shared/errors.js";
 import type { Logger } from "../../shared/log.js";
 import {
   createRegistry,
+  type Followed,
   measureArchive,
   measureDecisions,
-  measureWatcher,
+  measureWatchers,
+  type Place,
 } from "../../shared/metrics/prometheus.js";
 import type { Decision } from "../../shared/reconcile/target.js";
 import type { Publisher } from "../../shared/watcher/publisher.js";
 import type { ListenAddress } from "./flags.js";
 
-export interface Monitor {
-  /** Until this is called, the process is healthy and not ready. */
+export interface ClusterMonitor {
+  /** Until this is called, the cluster is healthy and not ready. */
   follow(publisher: Publisher): void;
   decisions(): (decision: Decision) => void;
   archiveFailures(): () => void;
+}
+
+/** Adds a cluster. Only those of a fleet have a name. */
+export type Monitor = (place?: Place) => ClusterMonitor;
+
+type Verdict = readonly [status: number, body: string];
+
+function problemsOf(
+  followed: readonly Followed[],
+  ask: (publisher?: Publisher) => string | undefined,
+): string[] {
+  return followed.flatMap(({ place: { cluster }, publisher }) => {
+    const problem = ask(publisher);
+    return problem === undefined ? [] : `${cluster === undefined ? "" : `${cluster}: `}${problem}\n`;
+  });
+}
+
+function health(followed: readonly Followed[]): Verdict {
+  const problems = problemsOf(followed, (publisher) => publisher?.unhealthy());
+  return problems.length > 0 ? [503, problems.join("")] : [200, "ok\n"];
+}
+
+/** One ready cluster is enough: a dead one must not take the others out of service. */
+function readiness(followed: readonly Followed[]): Verdict {
+  const problems = problemsOf(followed, (publisher) => (publisher ? publisher.unready() : "starting"));
+  if (problems.length < followed.length) return [200, `ok\n${problems.join("")}`];
+  return [503, problems.join("") || "starting\n"];
 }
 
 /** Serves /healthz, /readyz and /metrics while `work` runs. */
@@ -27,18 +56,22 @@ export async function withMonitor(
   work: (monitor: Monitor) => Promise<void>,
 ): Promise<void> {
   const registry = createRegistry();
-  let followed: Publisher | undefined;
+  const followed: Followed[] = [];
+  measureWatchers(registry, () => followed);
 
   const server = createServer(async (request, response) => {
     const reply = (status: number, body: string, type = "text/plain; charset=utf-8"): void => {
       response.writeHead(status, { "content-type": type }).end(body);
     };
-    const verdict = (problem: string | undefined): void => reply(problem ? 503 : 200, `${problem ?? "ok"}\n`);
-    switch (request.url?.split("?")[0]) {
+    const [path, query] = (request.url ?? "").split("?");
+    const name = new URLSearchParams(query).get("cluster");
+    const asked = followed.filter(({ place }) => name === null || place.cluster === name);
+    if (name !== null && asked.length === 0) return reply(404, "no such cluster in the fleet\n");
+    switch (path) {
       case "/healthz":
-        return verdict(followed?.unhealthy());
+        return reply(...health(asked));
       case "/readyz":
-        return verdict(followed === undefined ? "starting" : followed.unready());
+        return reply(...readiness(asked));
       case "/metrics":
         return reply(200, await registry.metrics(), registry.contentType);
       default:
@@ -53,13 +86,16 @@ export async function withMonitor(
   log.info({ port: (server.address() as AddressInfo).port }, "serving /healthz, /readyz and /metrics");
 
   try {
-    await work({
-      follow(publisher) {
-        followed = publisher;
-        measureWatcher(registry, publisher);
-      },
-      decisions: () => measureDecisions(registry),
-      archiveFailures: () => measureArchive(registry),
+    await work((place = {}) => {
+      const own: Followed = { place };
+      followed.push(own);
+      return {
+        follow(publisher) {
+          own.publisher = publisher;
+        },
+        decisions: () => measureDecisions(registry, place),
+        archiveFailures: () => measureArchive(registry, place),
+      };
     });
   } finally {
     server.close();

@@ -3,6 +3,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { defineArchive } from "./definitions/archive.js";
 import { defineDaemons } from "./definitions/daemons.js";
 import { defineExplain } from "./definitions/explain.js";
+import { defineFleet } from "./definitions/fleet.js";
 import { defineHealth } from "./definitions/health.js";
 import { defineMigrate } from "./definitions/migrate.js";
 import { definePlan } from "./definitions/plan.js";
@@ -29,6 +30,7 @@ export function createProgram(): Command {
   defineMigrate(program);
   defineDaemons(program);
   defineHealth(program);
+  defineFleet(program);
   defineArchive(program);
   return program;
 }

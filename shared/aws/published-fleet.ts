@@ -36,7 +36,7 @@ export function publishedFleet(
   const { bucket, key, clock, log } = options;
   const file = `s3://${bucket}/${key}`;
   const s3 = new S3Client({});
-  const publish = `Publish it with \`aws s3 cp fleet.yaml ${file}\`.`;
+  const publish = `Publish it with \`podmark fleet publish --fleet fleet.yaml ${file}\`.`;
   const call = {
     subject: `Reading the Fleet file ${file}`,
     // S3 answers AccessDenied for a missing object, unless the caller may list the bucket.

@@ -3,6 +3,9 @@ import { UserError } from "../errors.js";
 import { readTextFile } from "./files.js";
 import { check, type FileContent, fileSchema } from "./kubeconfig-schema.js";
 
+/** A fleet reads one file once for each of its contexts. Parsing it each time would take quadratic time. */
+const parsed = new Map<string, { readonly text: string; readonly content: FileContent }>();
+
 /**
  * The YAML of one kubeconfig. The library's own loader keeps none of the fields it does not know, reads
  * no UTF-16, and quotes the file, tokens and all, in its errors. Here only the place is passed on.
@@ -10,6 +13,8 @@ import { check, type FileContent, fileSchema } from "./kubeconfig-schema.js";
 export function parseFile(path: string): FileContent {
   // YAML allows a lone CR as a line break; this parser does not.
   const text = readTextFile(path, "the kubeconfig").replace(/\r\n?/g, "\n");
+  const known = parsed.get(path);
+  if (known?.text === text) return known.content;
   const document = parseDocument(text, {
     uniqueKeys: false,
     merge: true,
@@ -35,5 +40,7 @@ export function parseFile(path: string): FileContent {
   } catch {
     throw broken(": an alias cannot be resolved");
   }
-  return check(fileSchema, value, `kubeconfig ${path}`);
+  const content = check(fileSchema, value, `kubeconfig ${path}`);
+  parsed.set(path, { text, content });
+  return content;
 }

@@ -3,75 +3,87 @@ import { findingsOf } from "../reconcile/report.js";
 import type { Decision } from "../reconcile/target.js";
 import type { Publisher } from "../watcher/publisher.js";
 
+/** Empty in a process that serves one cluster. */
+export type Place = { readonly cluster?: string };
+
+export interface Followed {
+  readonly place: Place;
+  /** Absent until the cluster has been reached. */
+  publisher?: Publisher;
+}
+
 export function createRegistry(): Registry {
   const register = new Registry();
   collectDefaultMetrics({ register });
   return register;
 }
 
-export function measureWatcher(registry: Registry, { watches, outbox }: Publisher): void {
+export function measureWatchers(registry: Registry, followed: () => readonly Followed[]): void {
   const registers = [registry];
   new Gauge({
     name: "podmark_watch_up",
     help: "1 while the watch of this kind is working.",
-    labelNames: ["kind"],
+    labelNames: ["cluster", "kind"],
     registers,
     collect() {
       this.reset();
-      for (const { name, state } of watches()) this.set({ kind: name }, Number(state === "Watching"));
+      for (const { place, publisher } of followed()) {
+        for (const { name, state } of publisher?.watches() ?? [])
+          this.set({ ...place, kind: name }, Number(state === "Watching"));
+      }
     },
   });
-  new Gauge({
-    name: "podmark_events_waiting",
-    help: "Events that the queue has not taken yet.",
+  const each = (name: string, help: string, read: (publisher: Publisher) => number) => ({
+    name,
+    help,
+    labelNames: ["cluster"],
     registers,
-    collect() {
-      this.set(outbox().waiting);
+    collect(this: Pick<Counter, "reset" | "inc">): void {
+      this.reset();
+      for (const { place, publisher } of followed()) this.inc({ ...place }, publisher ? read(publisher) : 0);
     },
   });
-  for (const [name, help, stat] of [
-    ["podmark_events_sent_total", "Events that the queue has taken.", "sent"],
-    ["podmark_send_failures_total", "Attempts to send that failed.", "failures"],
-  ] as const) {
-    new Counter({
-      name,
-      help,
-      registers,
-      collect() {
-        this.reset();
-        this.inc(outbox()[stat]);
-      },
-    });
-  }
+  new Gauge(each("podmark_ready", "1 while changes reach the queue.", (it) => Number(!it.unready())));
+  new Gauge(
+    each("podmark_events_waiting", "Events that the queue has not taken yet.", (it) => it.outbox().waiting),
+  );
+  new Counter(
+    each("podmark_events_sent_total", "Events that the queue has taken.", (it) => it.outbox().sent),
+  );
+  new Counter(
+    each("podmark_send_failures_total", "Attempts to send that failed.", (it) => it.outbox().failures),
+  );
+}
+
+/** Clusters share a counter. */
+function counter(registry: Registry, name: string, help: string, ...labels: string[]): Counter {
+  const known = registry.getSingleMetric(name);
+  if (known instanceof Counter) return known;
+  return new Counter({ name, help, labelNames: ["cluster", ...labels], registers: [registry] });
 }
 
 /** Returns the function to call with each decision. */
-export function measureDecisions(registry: Registry): (decision: Decision) => void {
-  const registers = [registry];
-  const outcomes = new Counter({
-    name: "podmark_decisions_total",
-    help: "Objects looked at, by outcome.",
-    labelNames: ["outcome"],
-    registers,
-  });
-  const findings = new Counter({
-    name: "podmark_findings_total",
-    help: "Conflicts, refusals and waits met, by reason. Each pass counts them again.",
-    labelNames: ["reason"],
-    registers,
-  });
+export function measureDecisions(registry: Registry, place: Place): (decision: Decision) => void {
+  const outcomes = counter(registry, "podmark_decisions_total", "Objects looked at, by outcome.", "outcome");
+  const findings = counter(
+    registry,
+    "podmark_findings_total",
+    "Conflicts, refusals and waits met, by reason. Each pass counts them again.",
+    "reason",
+  );
   return (decision) => {
-    outcomes.inc({ outcome: decision.outcome });
-    for (const { reason } of findingsOf(decision)) findings.inc({ reason });
+    outcomes.inc({ ...place, outcome: decision.outcome });
+    for (const { reason } of findingsOf(decision)) findings.inc({ ...place, reason });
   };
 }
 
 /** Returns the function to call with each failure. */
-export function measureArchive(registry: Registry): () => void {
-  const failures = new Counter({
-    name: "podmark_archive_failures_total",
-    help: "Writes to the archive that failed, and batches that were dropped.",
-    registers: [registry],
-  });
-  return () => failures.inc();
+export function measureArchive(registry: Registry, place: Place): () => void {
+  const failures = counter(
+    registry,
+    "podmark_archive_failures_total",
+    "Writes to the archive that failed, and batches that were dropped.",
+  );
+  failures.inc({ ...place }, 0);
+  return () => failures.inc({ ...place });
 }

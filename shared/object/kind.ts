@@ -25,6 +25,7 @@ export const POD: Resource = resource("Pod", "", "pods");
 export const NAMESPACE: Resource = resource("Namespace", "", "namespaces", false);
 export const NODE: Resource = resource("Node", "", "nodes", false);
 export const SECRET: Resource = resource("Secret", "", "secrets");
+export const CONFIG_MAP: Resource = resource("ConfigMap", "", "configmaps");
 export const DEPLOYMENT: Resource = resource("Deployment", "apps", "deployments");
 export const REPLICA_SET: Resource = resource("ReplicaSet", "apps", "replicasets");
 export const STATEFUL_SET: Resource = resource("StatefulSet", "apps", "statefulsets");
@@ -52,7 +53,7 @@ const BUILT_IN: ReadonlyMap<string, Resource> = new Map(
     REPLICATION_CONTROLLER,
     CRON_JOB,
     resource("Service", "", "services"),
-    resource("ConfigMap", "", "configmaps"),
+    CONFIG_MAP,
     resource("PersistentVolumeClaim", "", "persistentvolumeclaims"),
   ].map((entry) => [entry.kind, entry]),
 );

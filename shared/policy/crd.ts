@@ -3,6 +3,7 @@ import type { Resource } from "../object/kind.js";
 import type { KubeObject } from "../object/object.js";
 import { ADMISSION_RULES, admissionRulesSchema } from "./admission-rules.js";
 import { INSTALLATION, INSTALLATION_NAME, installationSchema } from "./installation.js";
+import { ROLLOUT, ROLLOUT_NAME, rolloutSchema } from "./rollout.js";
 import {
   CLUSTER_METADATA_POLICY,
   clusterMetadataPolicySchema,
@@ -132,6 +133,13 @@ export function customResourceDefinitions(): KubeObject[] {
     definition(CLUSTER_METADATA_POLICY, clusterMetadataPolicySchema, { shortNames: ["cmdp"], columns }),
     definition(METADATA_POLICY, metadataPolicySchema, { shortNames: ["mdp"], columns }),
     definition(ADMISSION_RULES, admissionRulesSchema, { columns: [] }),
+    definition(ROLLOUT, rolloutSchema, {
+      columns: [
+        { name: "Revision", type: "string", jsonPath: ".spec.revision" },
+        { name: "Phase", type: "string", jsonPath: ".spec.phase" },
+      ],
+      metadata: { properties: { name: { type: "string", enum: [ROLLOUT_NAME] } } },
+    }),
     definition(INSTALLATION, installationSchema, {
       columns: [{ name: "Cluster", type: "string", jsonPath: ".spec.cluster.name" }],
       metadata: { properties: { name: { type: "string", enum: [INSTALLATION_NAME] } } },

@@ -8,6 +8,8 @@ import { listAll, listPage } from "../kube/objects.js";
 import { formatKind, POD } from "../object/kind.js";
 import type { KubeObject } from "../object/object.js";
 import { selects } from "../object/selector.js";
+import type { Settings } from "../policy/installation.js";
+import { policyId } from "../policy/parse.js";
 import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../policy/schema.js";
 import { type Cluster, findInstallation, withPolicies } from "../reconcile/cluster.js";
 import { isPassing } from "../reconcile/faults.js";
@@ -32,6 +34,10 @@ export interface ClusterPreviewRequest extends PreviewRequest {
   readonly fallbackNamespace?: string;
   /** The cluster's name, if podmark is not installed there. */
   readonly clusterName?: string;
+  /** A name and labels to take as the cluster's. */
+  readonly cluster?: Settings["cluster"];
+  /** The ids of policies to take as deleted. */
+  readonly removed?: readonly string[];
   readonly signal?: AbortSignal;
   onProgress?(planned: number): void;
 }
@@ -113,15 +119,17 @@ export async function previewCluster(
     findInstallation(connection, signal),
     storedPolicies(connection, places, signal),
   ]);
-  const installation = found ?? defaultInstallation(request.clusterName);
+  const base = found ?? defaultInstallation(request.clusterName);
+  const { cluster = base.settings.cluster, removed = [] } = request;
+  const installation = { ...base, settings: { ...base.settings, cluster } };
   if (found === undefined) {
     gathered.warnings.push(
-      "podmark is not installed in this cluster, so this assumes default settings and no cluster labels",
+      `podmark is not installed in this cluster, so this assumes default settings${request.cluster ? "" : " and no cluster labels"}`,
     );
   }
   const view = await withPolicies(
     { connection, catalog: discovery.catalog(signal), installation, signal },
-    overlay(stored, request.policies),
+    overlay(stored, request.policies).filter((manifest) => !removed.includes(policyId(manifest))),
   );
   const reader = createReader(view);
   const limit = pLimit(CONCURRENCY);

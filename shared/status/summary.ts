@@ -1,4 +1,5 @@
 import type { Clock } from "../clock.js";
+import type { Connection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
 import type { KubeObject } from "../object/object.js";
 import { type PolicyStatus, readyCondition, statusOf } from "../policy/status-schema.js";
@@ -52,6 +53,19 @@ export function summarizePolicy(manifest: KubeObject): PolicySummary {
   };
 }
 
+export async function watcherOf(
+  connection: Connection,
+  clock: Clock,
+  signal?: AbortSignal,
+): Promise<ClusterSummary["watcher"]> {
+  try {
+    return (await readHeartbeat(connection, clock, signal)) ?? "None";
+  } catch (error) {
+    if (failureOf(error) === "Forbidden") return "Unknown";
+    throw error;
+  }
+}
+
 /** What the handlers last reported. It reads no target, so it is quick on any cluster. */
 export async function summarize(
   cluster: Omit<Cluster, "name">,
@@ -60,13 +74,9 @@ export async function summarize(
   signal?: AbortSignal,
 ): Promise<ClusterSummary> {
   const { installation, manifests } = await openWholeView(cluster, namespace, signal);
-  const watcher = await readHeartbeat(cluster.connection, clock, signal).catch((error: unknown) => {
-    if (failureOf(error) === "Forbidden") return "Unknown" as const;
-    throw error;
-  });
   return {
     cluster: installation.settings.cluster,
-    watcher: watcher ?? "None",
+    watcher: await watcherOf(cluster.connection, clock, signal),
     policies: manifests.map(summarizePolicy),
   };
 }

@@ -2,6 +2,7 @@ import { suggest } from "../documents/suggest.js";
 import { ADMISSION_RULES } from "../policy/admission-rules.js";
 import { readPath } from "../policy/field-path.js";
 import { GROUP } from "../policy/fields.js";
+import { ROLLOUT } from "../policy/rollout.js";
 
 const POLICY_KINDS = ["ClusterMetadataPolicy", "MetadataPolicy"] as const;
 export const OUR_KINDS = [...POLICY_KINDS, "Installation", "Fleet"] as const;
@@ -19,7 +20,7 @@ function textAt(value: unknown, field: string): string {
  */
 export function recognize(value: unknown): OurKind | "Unknown" | undefined {
   // podmark writes these itself, and they turn up in a `kubectl get podmark -o yaml`.
-  if (textAt(value, "kind") === ADMISSION_RULES.kind) return undefined;
+  if ([ADMISSION_RULES.kind, ROLLOUT.kind].includes(textAt(value, "kind"))) return undefined;
   const kind = suggest(textAt(value, "kind"), OUR_KINDS) as OurKind | undefined;
   const [group = ""] = textAt(value, "apiVersion").split("/");
   if (/^podmark\b/i.test(group) || suggest(group.replace(/\.dev$/, ""), ["podmark"]))

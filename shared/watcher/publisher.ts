@@ -25,11 +25,12 @@ export interface PublisherContext extends Omit<WatcherContext, "emit"> {
 }
 
 export function createPublisher(context: PublisherContext): Publisher {
-  const { cluster, queue, clock, log } = context;
+  const { cluster, queue, clock } = context;
+  const log = context.log.child({ cluster: cluster.name });
   const outbox = createOutbox(cluster.name, queue, clock, log);
-  const watcher = createWatcher({ ...context, emit: outbox.add });
+  const watcher = createWatcher({ ...context, log, emit: outbox.add });
   const heartbeat: Loop = (signal) =>
-    beat({ ...context, connection: cluster.connection, problem: publisher.unready }, signal);
+    beat({ ...context, log, connection: cluster.connection, problem: publisher.unready }, signal);
   const publisher: Publisher = {
     run: (signal) => supervise(signal, [watcher.run, outbox.run, heartbeat]),
     watches: watcher.watches,

@@ -140,7 +140,7 @@ export function createWatcher({ cluster, clock, log, watchSeconds, emit }: Watch
         ready = true;
         emit({ scope: "cluster", cause: "resync" });
         if (interest.scopes.size > 0) statusTimer.hurry(undefined, true);
-        log.info({ cluster: cluster.name, watching: watches.statuses().map(({ name }) => name) }, "ready");
+        log.info({ watching: watches.statuses().map(({ name }) => name) }, "ready");
       }
       // A watch may be failing because its CRD is gone, or has moved to another version.
       await wakeup.wait(signal, missing || states.includes("Failing") ? REDISCOVER_MS : undefined);

@@ -4,14 +4,19 @@ import { systemClock as clock } from "../../../shared/clock.js";
 import { UserError } from "../../../shared/errors.js";
 import { HANDLER_RIGHTS, requireRights, WATCHER_RIGHTS } from "../../../shared/install/rights.js";
 import { withArchive } from "../../../shared/local/archive.js";
+import { type FleetContext, runFleet } from "../../../shared/local/fleet.js";
 import { runLocally } from "../../../shared/local/run.js";
+import type { Logger } from "../../../shared/log.js";
+import type { Settings } from "../../../shared/policy/installation.js";
 import { createEmbeddedQueue } from "../../../shared/queue/embedded.js";
-import { openView } from "../../../shared/reconcile/cluster.js";
-import { type DaemonFlags, homeOf, runDaemon } from "../daemon.js";
+import { type Cluster, openView } from "../../../shared/reconcile/cluster.js";
+import { type Daemon, type DaemonFlags, homeOf, runDaemon } from "../daemon.js";
 import { parseAge } from "../flags.js";
-import { withSession } from "../session.js";
+import { type FleetFlags, openFleet } from "../fleet.js";
+import type { ClusterMonitor } from "../monitor.js";
+import { type Session, withSession } from "../session.js";
 
-interface RunFlags extends DaemonFlags {
+interface RunFlags extends DaemonFlags, Partial<FleetFlags> {
   readonly sweepInterval: number;
   readonly archive?: string;
   readonly archiveRetention?: number;
@@ -25,29 +30,57 @@ function retentionOf({ archive, archiveRetention }: RunFlags): number | undefine
   );
 }
 
+async function check(cluster: Omit<Cluster, "name">, log: Logger): Promise<Settings> {
+  await requireRights(cluster.connection, [...WATCHER_RIGHTS, ...HANDLER_RIGHTS]);
+  // Reading one namespace's view proves that the policies' CRDs and the Installation are there.
+  const { settings, uninstalling } = (await openView(cluster, "default")).installation;
+  if (uninstalling)
+    log.warn("no policy is in force since `podmark uninstall`; run `podmark install` to resume");
+  return settings;
+}
+
 export default async function run(flags: RunFlags): Promise<void> {
   const retentionMs = retentionOf(flags);
+  const { fleet, selector, sweepInterval: sweepMs } = flags;
+  if (selector && fleet === undefined) throw new UserError("-l chooses clusters, so it needs --fleet");
   const store = flags.archive === undefined ? undefined : await openStore(flags.archive, clock);
-  await runDaemon(flags, ({ log, signal, monitor }) =>
-    withSession(
-      flags,
-      async (session) => {
-        await requireRights(session.connection, [...WATCHER_RIGHTS, ...HANDLER_RIGHTS]);
-        // Reading one namespace's view proves that all three CRDs and the Installation are there.
-        const { settings, uninstalling } = (await openView(session, "default")).installation;
-        if (uninstalling)
-          log.warn("no policy is in force since `podmark uninstall`; run `podmark install` to resume");
-        const cluster = { ...session, name: settings.cluster.name };
-        const queue = createEmbeddedQueue(clock);
-        const measured = { follow: monitor?.follow, observe: monitor?.decisions() };
-        const context = { cluster, queue, clock, log, home: homeOf(session), sweepMs: flags.sweepInterval };
-        const work = (archive?: ArchiveSink): Promise<void> =>
-          runLocally({ ...context, ...measured, archive }, signal);
-        if (store === undefined) return work();
-        const countFailure = monitor?.archiveFailures();
-        await withArchive({ store, cluster: cluster.name, clock, log, retentionMs, countFailure }, work);
-      },
-      signal,
-    ),
+
+  function serve(
+    cluster: Cluster & { readonly namespace?: string },
+    { log, signal }: Daemon,
+    monitor: ClusterMonitor | undefined,
+  ): Promise<void> {
+    const queue = createEmbeddedQueue(clock);
+    const measured = { follow: monitor?.follow, observe: monitor?.decisions() };
+    const context = { cluster, queue, clock, log, home: homeOf(cluster), sweepMs };
+    const work = (archive?: ArchiveSink): Promise<void> =>
+      runLocally({ ...context, ...measured, archive }, signal);
+    if (store === undefined) return work();
+    const countFailure = monitor?.archiveFailures();
+    return withArchive({ store, cluster: cluster.name, clock, log, retentionMs, countFailure }, work);
+  }
+
+  function serveOne(daemon: Daemon): Promise<void> {
+    const work = async (session: Session): Promise<void> => {
+      const { name } = (await check(session, daemon.log)).cluster;
+      await serve({ ...session, name }, daemon, daemon.monitor?.());
+    };
+    return withSession(flags, work, daemon.signal);
+  }
+
+  async function serveFleet(daemon: Daemon, fleet: string): Promise<void> {
+    const { selected, reach } = await openFleet({ ...flags, fleet });
+    const monitors = new Map(selected.map(({ name }) => [name, daemon.monitor?.({ cluster: name })]));
+    const context: FleetContext = {
+      ...reach,
+      log: daemon.log,
+      check,
+      serve: (cluster, signal) => serve(cluster, { ...daemon, signal }, monitors.get(cluster.name)),
+    };
+    await runFleet(selected, context, daemon.signal);
+  }
+
+  await runDaemon(flags, (daemon) =>
+    fleet === undefined ? serveOne(daemon) : serveFleet(daemon, fleet),
   ).finally(store?.close);
 }

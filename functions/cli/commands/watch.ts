@@ -31,7 +31,7 @@ export default async function watch(flags: WatchFlags): Promise<void> {
           log,
           home: homeOf(session),
         });
-        monitor?.follow(publisher);
+        monitor?.().follow(publisher);
         await publisher.run(signal);
       },
       signal,

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { parseAge, parseClusterName, parseDuration, parseListen, parseServiceAccount } from "../flags.js";
-import { implement } from "./common.js";
+import { clusterSelectorOption, fleetOption, implement } from "./common.js";
 
 function daemonOptions(command: Command, listen?: string): Command {
   return command
@@ -26,6 +26,8 @@ export function defineDaemons(program: Command): void {
   implement(
     daemonOptions(program.command("run"))
       .description("run the whole system in this process, for all namespaces")
+      .addOption(fleetOption("serve every cluster in this Fleet file").conflicts("serviceAccount"))
+      .addOption(clusterSelectorOption())
       .option(
         "--service-account <namespace/name>",
         "work on ten-minute tokens for this account",
@@ -40,6 +42,7 @@ export function defineDaemons(program: Command): void {
       .option("--archive-retention <age>", "how long a folder keeps them (default: 30d)", parseAge),
     [
       "podmark run",
+      "podmark run --fleet fleet.yaml",
       "podmark run --archive ./archive",
       "podmark run --service-account podmark-system/podmark",
     ],

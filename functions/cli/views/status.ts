@@ -22,7 +22,19 @@ function idOf({ namespace, name }: PolicySummary): string {
   return namespace === undefined ? name : `${namespace}/${name}`;
 }
 
-function row(policy: PolicySummary): Span[] {
+export const POLICY_HEADER = [
+  "POLICY",
+  "READY",
+  "REASON",
+  "MATCHED",
+  "IN-SYNC",
+  "CONFLICTS",
+  "REFUSED",
+  "WAITING",
+  "OUTRANKED",
+];
+
+export function policyRow(policy: PolicySummary): Span[] {
   const { ready, reason, counts } = policy;
   const cells = (["matched", "inSync", "conflicts", "refused", "waiting", "outranked"] as const).map((name) =>
     String(counts?.[name] ?? "-"),
@@ -47,21 +59,10 @@ function details(policy: PolicySummary): Line[] {
 }
 
 export function viewStatus({ cluster, watcher, policies }: ClusterSummary, now: number): Line[] {
-  const header = [
-    "POLICY",
-    "READY",
-    "REASON",
-    "MATCHED",
-    "IN-SYNC",
-    "CONFLICTS",
-    "REFUSED",
-    "WAITING",
-    "OUTRANKED",
-  ];
   return [
     [`Cluster ${cluster.name}. Watcher: `, describeWatcher(watcher, now), "."],
     "",
-    ...(policies.length === 0 ? ["No policies."] : table([header, ...policies.map(row)])),
+    ...(policies.length === 0 ? ["No policies."] : table([POLICY_HEADER, ...policies.map(policyRow)])),
     ...policies.flatMap(details),
   ];
 }

@@ -155,7 +155,7 @@ it("on a cold start, calls an outage passing and a missing file lasting, and rec
   down = true;
   await expect(directory.names()).rejects.toMatchObject({ name: "Error" });
   down = false;
-  await expect(directory.names()).rejects.toMatchObject(userError("Publish it with `aws s3 cp"));
+  await expect(directory.names()).rejects.toMatchObject(userError("Publish it with `podmark fleet publish"));
   await publish(entry("a"));
   clock.advance(5_000);
   expect(await directory.names()).toEqual(["a"]);

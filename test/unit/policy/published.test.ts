@@ -89,7 +89,7 @@ describe("the docs", () => {
     expect([...PROTECTED, ...BOOKKEEPING].filter((key) => !reference.includes(`\`${key}\``))).toEqual([]);
     // People write the specs of policies and the Installation. podmark writes the rest.
     const written = properties.filter(
-      ({ path, kind }) => path.startsWith(".spec") && kind !== "AdmissionRules",
+      ({ path, kind }) => path.startsWith(".spec") && !["AdmissionRules", "Rollout"].includes(kind),
     );
     expect(written.filter(({ name }) => !new RegExp(`[\`.]${name}[\`.]`).test(reference))).toEqual([]);
   });

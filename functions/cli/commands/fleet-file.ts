@@ -1,0 +1,110 @@
+// The fleet commands that work on the file, and touch no cluster.
+import { readFile, realpath, rename, stat, writeFile } from "node:fs/promises";
+import { systemClock as clock } from "../../../shared/clock.js";
+import { formatProblem } from "../../../shared/documents/problem.js";
+import { messageOf, UserError } from "../../../shared/errors.js";
+import { addEntry, checkEntry, EMPTY_FLEET } from "../../../shared/fleet/add.js";
+import { parseFleet, problemsOf, readFleet } from "../../../shared/fleet/parse.js";
+import type { FleetEntry } from "../../../shared/fleet/schema.js";
+import { selects } from "../../../shared/object/selector.js";
+import type { LabelEdits } from "../flags.js";
+import { type FleetFlags, loadFleetFile } from "../fleet.js";
+import { type OutputFlags, plural, show, warn } from "../output.js";
+import { entryLines } from "../views/fleet-file.js";
+
+type Flags = FleetFlags & OutputFlags;
+
+interface AddFlags extends Flags {
+  readonly label?: LabelEdits;
+  readonly wave?: number;
+  readonly eks?: string;
+  readonly server?: string;
+  readonly certificateAuthority?: string;
+  readonly region?: string;
+  readonly roleArn?: string;
+  readonly watcherRoleId?: string;
+}
+
+const AWS_OPTIONS = { clock, timeoutMs: 30_000 };
+
+/** Unlike the handlers, a command has no later try, so a passing fault is the user's to hear of too. */
+function plainly(error: unknown): never {
+  throw new UserError(messageOf(error));
+}
+
+async function entryOf(flags: AddFlags, name: string): Promise<FleetEntry> {
+  const { label: labels, wave, context, eks, server, region, roleArn, watcherRoleId } = flags;
+  const { certificateAuthority: caFile } = flags;
+  if (!(context || eks || server)) throw new UserError("say how to reach it: --context, --eks or --server");
+  if (eks && !region) throw new UserError("--eks needs --region");
+  if (caFile && !server) throw new UserError("--certificate-authority needs --server");
+  if ((region || roleArn) && !(eks || server))
+    throw new UserError("--region and --role-arn need --eks or --server");
+  if (Object.values(labels ?? {}).includes(null)) throw new UserError("write each --label as KEY=VALUE");
+  const certificateAuthorityData = caFile && (await readFile(caFile, "base64").catch(plainly));
+  return checkEntry({
+    name,
+    labels,
+    wave,
+    context,
+    eks: eks && { name: eks, region, roleArn },
+    webIdentity: server && { server, certificateAuthorityData, roleArn, region },
+    watcherRoleId,
+  });
+}
+
+/** With the address in the file, the handlers need no `eks:DescribeCluster`. */
+async function located(entry: FleetEntry): Promise<FleetEntry> {
+  const { name: cluster, eks } = entry;
+  if (eks === undefined) return entry;
+  const { sessionsFor } = await import("../../../shared/aws/session.js");
+  const { describeCluster } = await import("../../../shared/aws/eks.js");
+  // As the caller: the entry's role trusts the handlers, not people.
+  const session = await sessionsFor({ cluster, region: eks.region })(AWS_OPTIONS);
+  return checkEntry({
+    ...entry,
+    eks: { ...eks, ...(await describeCluster(session, eks.name, AWS_OPTIONS)) },
+  });
+}
+
+export async function add(flags: AddFlags, name: string): Promise<void> {
+  if (flags.fleet === "-") throw new UserError("fleet add changes the file in place; give --fleet its path");
+  const given = await entryOf(flags, name);
+  const found = await stat(flags.fleet).catch(() => undefined);
+  if (found?.isDirectory())
+    throw new UserError(`${flags.fleet} is a folder; give --fleet the Fleet file itself`);
+  const bytes = found ? (await loadFleetFile(flags.fleet)).bytes : EMPTY_FLEET;
+  const entry = await located(given).catch(plainly);
+  const result = addEntry(flags.fleet, bytes, entry);
+  const path = found ? await realpath(flags.fleet) : flags.fleet;
+  const draft = `${path}.${process.pid}`;
+  await writeFile(draft, result, { mode: found?.mode })
+    .then(() => rename(draft, path))
+    .catch((error: unknown) => plainly(`cannot write ${flags.fleet}: ${messageOf(error)}`));
+  show(flags, "FleetEntry", { cluster: entry }, () => [`Added ${name} to ${flags.fleet}.`]);
+}
+
+export async function check(flags: Flags): Promise<void> {
+  const { file, bytes } = await loadFleetFile(flags.fleet);
+  const reading = readFleet(file, bytes);
+  const problems = problemsOf(reading);
+  const valid = "clusters" in reading ? reading.clusters : [];
+  const clusters = valid.filter(({ labels }) => selects(flags.selector ?? [], labels));
+  show(flags, "FleetCheck", { clusters, problems }, () =>
+    problems.length > 0 ? problems.map(formatProblem) : entryLines(clusters),
+  );
+  if (problems.length > 0) process.exitCode = 1;
+}
+
+export async function publish(flags: Flags, uri: string): Promise<void> {
+  const { file, bytes } = await loadFleetFile(flags.fleet);
+  const { clusters } = parseFleet(file, bytes);
+  const { publishFleet } = await import("../../../shared/aws/publish-fleet.js");
+  await publishFleet(uri, bytes, AWS_OPTIONS).catch(plainly);
+  const leftOut = clusters.filter(({ eks, webIdentity }) => !eks && !webIdentity).map(({ name }) => name);
+  show(flags, "FleetPublication", { uri, clusters: clusters.map(({ name }) => name), leftOut }, () => [
+    `Published ${plural(clusters.length, "cluster")} to ${uri}. The handlers read it within 30 s.`,
+  ]);
+  if (leftOut.length > 0)
+    warn(`the handlers leave out ${leftOut.join(", ")}: add eks or webIdentity to each`);
+}

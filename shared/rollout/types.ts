@@ -1,0 +1,38 @@
+// What the fleet commands print with `-o json`, so fields and codes are only ever added.
+import type { Manager } from "./content.js";
+
+export interface ObjectChange {
+  /** `Kind/name` or `Kind/namespace/name`. The Installation stands for the cluster's name and labels. */
+  readonly object: string;
+  readonly action: "Create" | "Update" | "Delete" | "Skip";
+  /** Why it is skipped. */
+  readonly managedBy?: Manager;
+  /** Someone else has changed it since it was delivered, so this takes `--force`. */
+  readonly edited?: true;
+}
+
+/** `Error` means that the cluster could not be asked. The others are gates. */
+export type StopReason = "Edited" | "TooManyChanges" | "TooManyConflicts" | "NotReady" | "TimedOut" | "Error";
+
+export interface Stop {
+  readonly reason: StopReason;
+  readonly message: string;
+}
+
+export interface ClusterResult extends Partial<Stop> {
+  readonly name: string;
+  readonly wave?: number;
+  readonly outcome: "Converged" | "Failed" | "Untouched";
+  /** What this run set out to change there. */
+  readonly changes: readonly ObjectChange[];
+}
+
+export interface RolloutResult {
+  /** Absent if there was nothing to change, or nothing to roll back. */
+  readonly rollout?: string;
+  /** If the last apply failed with nothing changed: the rollout before it, which a rollback leaves in force. */
+  readonly earlier?: string;
+  /** Of the files that were applied. */
+  readonly revision?: string;
+  readonly clusters: readonly ClusterResult[];
+}
