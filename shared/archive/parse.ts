@@ -1,5 +1,6 @@
 // One file's bytes to records. They are untrusted.
 import { constants, gunzipSync } from "node:zlib";
+import * as z from "zod";
 import { isRecord } from "../object/object.js";
 import { describeIssues } from "../policy/fields.js";
 import {
@@ -32,6 +33,10 @@ export const FILE_TOO_LARGE: Fault = {
 
 const NEWLINE = 10;
 
+// Compiled, since they check every line.
+const batchLine = z.compile(batchSchema);
+const decisionLine = z.compile(decisionSchema);
+
 function unpack(bytes: Uint8Array, report: (fault: Fault) => void): Buffer {
   const options = { maxOutputLength: MAX_FILE, chunkSize: 2 ** 16 };
   try {
@@ -60,7 +65,7 @@ function parseLine(line: Buffer): BatchRecord | DecisionRecord | Fault {
     return { reason: "Corrupt", detail: "the line is not JSON" };
   }
   const type = isRecord(json) ? json.type : undefined;
-  const { data, error } = (type === BATCH_TYPE ? batchSchema : decisionSchema).safeParse(json);
+  const { data, error } = (type === BATCH_TYPE ? batchLine : decisionLine).safeParse(json);
   if (data !== undefined) return data;
   const version = typeof type === "string" ? Number(/^dev\.podmark\.\w+\.v(\d{1,6})$/.exec(type)?.[1]) : 0;
   if (version > FORMAT_VERSION) {

@@ -45,7 +45,7 @@ function sameEffect(a: KeyPlan | undefined, b: KeyPlan | undefined): boolean {
 function doubtAbout(recorded: KeyPlan | undefined, replayed: KeyPlan | undefined): string | undefined {
   if (replayed === undefined) return undefined;
   if (lacksRecord(replayed)) return replayed.detail;
-  const redacted = recorded !== undefined && [recorded.wanted, recorded.old].includes(UNRECORDED);
+  const redacted = recorded?.wanted === UNRECORDED || recorded?.old === UNRECORDED;
   return redacted && (replayed.wanted !== undefined || !samePlan(recorded, replayed))
     ? "its value was not recorded"
     : undefined;

@@ -1,12 +1,10 @@
 import type { Archive, Coverage } from "../archive/read.js";
 import type { BatchRecord, DecisionRecord } from "../archive/records.js";
 import type { KubeObject } from "../object/object.js";
-import { plan } from "../plan/plan.js";
-import type { Sources } from "../plan/types.js";
-import type { Policy } from "../policy/policy.js";
 import { compare, type Difference } from "./compare.js";
 import { type Filter, involves, readDecisions } from "./filter.js";
-import { policyCache, sourcesOfBatch } from "./inputs.js";
+import { policyCache } from "./inputs.js";
+import { replanner } from "./replanner.js";
 
 export interface ReplayRequest extends Filter {
   /** Policy manifests to take as applied at the time. */
@@ -37,12 +35,11 @@ export async function replay(archive: Archive, request: ReplayRequest): Promise<
   const policiesOf = policyCache(request.policies);
   const summary = { decisions: 0, agree: 0, differ: 0, unknown: 0 };
   const decisions: ReplayedDecision[] = [];
-  let inputs: { batch: BatchRecord; policies: readonly Policy[]; sources: Sources } | undefined;
+  let current: { batch: BatchRecord; replan: ReturnType<typeof replanner> } | undefined;
 
   function visit({ id, time, subject, data }: DecisionRecord, batch: BatchRecord): void {
-    if (inputs?.batch !== batch)
-      inputs = { batch, policies: policiesOf(batch), sources: sourcesOfBatch(batch) };
-    const replayed = plan(inputs.policies, data.object, inputs.sources, data.rejections);
+    if (current?.batch !== batch) current = { batch, replan: replanner(batch, policiesOf(batch)) };
+    const replayed = current.replan(data);
     // Either plan counts, since the policy may be one that did not exist then.
     if (policy !== undefined && !involves(data.plan, policy) && !involves(replayed, policy)) return;
     summary.decisions++;

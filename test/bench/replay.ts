@@ -44,29 +44,37 @@ function decide(target) {
   return { object: target, plan: result, reads, outcome: result.patch ? "Patched" : "Unchanged" };
 }
 
-const fresh = decide(
-  object("Pod", "web", { owner, labels: { app: "web", "pod-template-hash": "5d8f7c9b6" } }),
-);
-const settled = decide(applyPatch(fresh.object, fresh.plan.patch));
+/** One file's lines, from the real recorder. Every `replicas` Pods in a row are alike but for name and uid. */
+function recordFile(replicas: number) {
+  const lines: string[] = [];
+  const sink = { add: (chunk) => lines.push(...chunk.lines), fail: console.error };
+  const clock = { ...systemClock, now: () => START };
+  for (let batch = 0; batch < BATCHES_A_FILE; batch++) {
+    const events = [
+      { id: crypto.randomUUID(), change: { scope: "namespace", namespace: "shop", cause: "resync" } },
+    ];
+    const recorder = startRecording({ cluster: "east", namespace: "shop", events, view }, sink, clock);
+    for (let index = 0; index < PODS_A_BATCH; index++) {
+      const labels = { app: "web", shard: String(Math.floor(index / replicas)) };
+      const fresh = decide(
+        object("Pod", `web-${batch}-${index}`, { owner, labels, uid: crypto.randomUUID() }),
+      );
+      recorder.add(batch % 2 ? fresh : decide(applyPatch(fresh.object, fresh.plan.patch)));
+    }
+    recorder.finish();
+  }
+  return lines.join("\n");
+}
 
-async function write(root: string, from: number, to: number) {
+async function write(root: string, replicas: number, from: number, to: number) {
   const log = createLogger("error", process.stderr);
   const writer = createArchiveWriter({ store: folderStore(root), clock: systemClock, log });
-  for (let count = from; count < to; ) {
-    const clock = { ...systemClock, now: () => now };
-    const now = START + (count / PODS_A_BATCH / BATCHES_A_FILE) * FILE_EVERY_MS;
-    for (let batch = 0; batch < BATCHES_A_FILE; batch++) {
-      const events = [
-        { id: crypto.randomUUID(), change: { scope: "namespace", namespace: "shop", cause: "resync" } },
-      ];
-      const recorder = startRecording({ cluster: "east", namespace: "shop", events, view }, writer, clock);
-      for (let index = 0; index < PODS_A_BATCH; index++, count++) {
-        const decision = count % 2 ? fresh : settled;
-        const metadata = { ...decision.object.metadata, name: `web-${count}`, uid: crypto.randomUUID() };
-        recorder.add({ ...decision, object: { ...decision.object, metadata } });
-      }
-      recorder.finish();
-    }
+  const text = recordFile(replicas);
+  const perFile = PODS_A_BATCH * BATCHES_A_FILE;
+  for (let count = from; count < to; count += perFile) {
+    const time = START + (count / perFile) * FILE_EVERY_MS;
+    const lines = text.replaceAll(new Date(START).toISOString(), new Date(time).toISOString()).split("\n");
+    writer.add({ cluster: "east", first: time, last: time, lines });
     await writer.flush(60_000);
   }
 }
@@ -93,19 +101,22 @@ function measure(root: string, ...filter: string[]) {
 
 const root = mkdtempSync(join(tmpdir(), "podmark-bench-"));
 try {
-  await write(root, 0, 100_000);
-  const small = measure(root);
-  await write(root, 100_000, 1_000_000);
-  console.table([
-    small,
-    measure(root),
-    measure(root, "--since", "2026-12-03T09:00", "--until", "2026-12-03T10:00"),
-  ]);
+  const [alike, distinct] = [join(root, "alike"), join(root, "distinct")];
+  await write(distinct, 1, 0, 100_000);
+  await write(alike, 10, 0, 100_000);
+  const small = { "no two alike": measure(distinct), "10 replicas": measure(alike) };
+  await write(alike, 10, 100_000, 1_000_000);
+  const hour = ["--since", "2026-12-03T09:00", "--until", "2026-12-03T10:00"];
+  console.table({
+    ...small,
+    "10 replicas, large": measure(alike),
+    "one hour of that": measure(alike, ...hour),
+  });
   const files = readdirSync(root, { recursive: true, encoding: "utf8" }).filter((name) =>
     name.endsWith(".gz"),
   );
   const bytes = files.reduce((sum, name) => sum + statSync(join(root, name)).size, 0);
-  console.log(`${Math.round(bytes / 1e6)} bytes a decision; ${cpus()[0]?.model}; Node ${process.version}`);
+  console.log(`${Math.round(bytes / 1.1e6)} bytes a decision; ${cpus()[0]?.model}; Node ${process.version}`);
 } finally {
   rmSync(root, { recursive: true });
 }

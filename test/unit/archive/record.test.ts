@@ -136,3 +136,10 @@ it("tells namesakes apart, orders by time, and drops repeats from a history", as
     ],
   );
 });
+
+it("shares no plan between replicas whose names a policy reads", async () => {
+  const policy = manifest({ derive: [{ label: "me", from: [{ self: { field: "metadata.name" } }] }] });
+  const { summary } = await again(record([policy], [object("Pod", "a"), object("Pod", "b")]));
+
+  expect(summary).toMatchObject({ decisions: 2, agree: 2 });
+});
