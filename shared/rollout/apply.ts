@@ -85,7 +85,7 @@ async function applyWave(
   results: Results,
 ): Promise<boolean> {
   const { reach, bundle, maxConflicts, onWait } = request;
-  const visits = await eachCluster(entries, reach, (cluster, signal) =>
+  const visits = await eachCluster(entries, withGrace(reach), (cluster, signal) =>
     prepare(cluster, request, run, signal),
   );
   results.add(...failures(visits));
@@ -137,7 +137,8 @@ export async function applyFleet(
   entries: readonly FleetEntry[],
   request: ApplyRequest,
 ): Promise<RolloutResult> {
-  const { reach, bundle } = request;
+  const { bundle } = request;
+  const reach = withGrace(request.reach);
   const waves = wavesOf(entries);
   const results = createResults(request);
   const visits = await eachCluster(entries, reach, greet);

@@ -1,0 +1,410 @@
+// Three real control planes with the same namespace and Pod names, each behind a proxy that sees its tokens.
+// The tests build on each other.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { startSandbox } from "../../infra/sandbox/sandbox.js";
+import { packageArtifacts } from "../support/artifact.js";
+import { startAws } from "../support/aws.js";
+import { CLI, podmark } from "../support/cli.js";
+import { POD_SPEC } from "../support/cluster.js";
+import { fleetOf, kubeconfigOf, saveYaml } from "../support/fleet.js";
+import { startIdentity } from "../support/identity.js";
+import { startEventSource, startFunction } from "../support/lambda.js";
+import { startProxy } from "../support/proxy.js";
+import { rawClient } from "../support/sandbox.js";
+
+const PODS = "/api/v1/namespaces/default/pods";
+const TABLE = "/api/v1/namespaces/default/configmaps/teams";
+const OURS = "/apis/podmark.dev/v1";
+const POLICIES = `${OURS}/clustermetadatapolicies`;
+
+async function startSite(name: string, env: string, wave: number) {
+  const sandbox = await startSandbox({ controllers: false, audit: false });
+  const api = rawClient(sandbox);
+  const proxy = await startProxy(sandbox);
+  const entry = { name, labels: { env }, wave, context: name };
+  return { ...sandbox, direct: sandbox.kubeconfig, server: proxy.server, name, entry, api, proxy };
+}
+
+type Site = Awaited<ReturnType<typeof startSite>>;
+let sites: Site[] = [];
+let [staging, eu, us]: Site[] = [];
+let kubeconfig: string;
+let fleetFile: string;
+let daemon: ReturnType<Site["spawn"]>;
+let pristine: unknown;
+
+const save = (name: string, ...documents: object[]) => saveYaml(staging.dir, name, ...documents);
+const each = <T>(read: (site: Site) => Promise<T>, where = sites) => Promise.all(where.map(read));
+const get = async (site: Site, path: string) => (await site.api("GET", path)).body;
+const addPod = (site: Site, name: string, labels = {}) =>
+  site.api("POST", PODS, { metadata: { name, labels }, spec: POD_SPEC });
+const label = (key: string, pod = "web", where = sites) =>
+  each(async (site) => (await get(site, `${PODS}/${pod}`)).metadata.labels?.[key], where);
+const spawn = (site: Site, args: string[], env = {}) =>
+  site.spawn("podmark", process.execPath, [CLI, ...args], env);
+const writes = (site: Site) =>
+  site.proxy.requests.filter(
+    ({ method, path }) =>
+      method !== "GET" && /(rollouts|policies|configmaps|installations)(\/[^/]+)?$/.test(path),
+  );
+
+/** All metadata of every Pod, but for the API server's own bookkeeping. */
+const podMetadata = () =>
+  each(async (site) =>
+    (await get(site, PODS)).items.map(({ metadata: { resourceVersion, managedFields, ...rest } }) => rest),
+  );
+
+function policy(name: string, spec: object, metadata = {}) {
+  return {
+    apiVersion: "podmark.dev/v1",
+    kind: "ClusterMetadataPolicy",
+    metadata: { name, ...metadata },
+    spec,
+  };
+}
+
+const table = (csv: string) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { name: "teams" },
+  data: { csv },
+});
+
+const where = (release: string) =>
+  policy("where", {
+    labels: { release },
+    derive: [{ label: "env", from: [{ cluster: { label: "env" } }] }],
+    onConflict: "Override",
+  });
+
+const fleetArgs = (command: string, ...args: string[]) => [
+  "fleet",
+  command,
+  "--kubeconfig",
+  kubeconfig,
+  "--fleet",
+  fleetFile,
+  "-o",
+  "json",
+  ...args,
+];
+
+async function fleet(command: string, ...args: string[]) {
+  const { code, stdout, stderr } = await podmark(fleetArgs(command, ...args));
+  const report = JSON.parse(stdout || "{}");
+  const outcomes = Object.fromEntries(
+    (report.clusters ?? []).map((it) => [it.name, it.reason ?? it.outcome]),
+  );
+  return { code, stderr, outcomes, ...report };
+}
+
+const apply = (documents: object[], ...args: string[]) =>
+  fleet("apply", "-f", save("files.yaml", ...documents), ...args);
+const CONVERGED = { code: 0, outcomes: { staging: "Converged", eu: "Converged", us: "Converged" } };
+
+/** Holds every request and every open watch, as a stopped process would. Returns the thaw. */
+function freeze({ proxy }: Site) {
+  proxy.hook = () => "stall";
+  proxy.stallOpen();
+  return () => {
+    proxy.hook = undefined;
+    proxy.cutOpen();
+  };
+}
+
+async function identityForTest() {
+  const identity = await startIdentity({ clusterName: "eu" });
+  onTestFinished(identity.close);
+  return identity;
+}
+
+beforeAll(async () => {
+  sites = await Promise.all([
+    startSite("staging", "staging", 1),
+    startSite("eu", "prod-eu", 2),
+    startSite("us", "prod-us", 2),
+  ]);
+  [staging, eu, us] = sites;
+  kubeconfig = save("fleet.kubeconfig", kubeconfigOf(sites));
+  fleetFile = save("fleet.yaml", fleetOf(sites.map(({ entry }) => entry)));
+  await each(async (site) => {
+    await site.api("POST", "/api/v1/namespaces/default/serviceaccounts", { metadata: { name: "default" } });
+    expect((await addPod(site, "web", { app: site.name })).status).toBe(201);
+    await addPod(site, "db", { env: `mine-${site.name}`, team: "dba" });
+  });
+  pristine = await podMetadata();
+});
+
+afterAll(() => each((site) => Promise.all([site.proxy.close(), site.stop()])));
+
+test("run --fleet names each cluster, and one that is installed later joins by itself", async () => {
+  const install = (site: Site) =>
+    podmark(["install", "--kubeconfig", site.direct, "--cluster", "old", "--cluster-label", "stale=yes"]);
+  const identity = async (site: Site) => (await get(site, `${OURS}/installations/podmark`)).spec.cluster;
+  await each(install, [staging, eu]);
+  const flags = ["--listen", "127.0.0.1:0", "--archive", join(staging.dir, "archive")];
+  daemon = spawn(staging, ["run", "--kubeconfig", kubeconfig, "--fleet", fleetFile, ...flags]);
+  await expect.poll(daemon.log).toMatch(/"cluster":"us","msg":"not served yet.*podmark install/);
+  const ask = (path: string) => fetch(`http://127.0.0.1:${/"port":(\d+)/.exec(daemon.log())?.[1]}${path}`);
+  await expect.poll(async () => (await ask("/readyz")).text()).toBe("ok\nus: starting\n");
+  expect((await ask("/readyz?cluster=us")).status).toBe(503);
+  expect(await (await ask("/metrics")).text()).toContain(
+    'podmark_ready{cluster="eu"} 1\npodmark_ready{cluster="us"} 0',
+  );
+
+  await install(us);
+  await expect.poll(async () => (await ask("/readyz?cluster=us")).status).toBe(200);
+  expect(await each(identity)).toEqual(sites.map(({ name, entry: { labels } }) => ({ name, labels })));
+});
+
+test("one file gives each cluster its own values, and rollback restores every Pod exactly", async () => {
+  const files = [where("v1"), table("a")];
+  const plan = await fleet("plan", "-f", save("files.yaml", ...files));
+  expect([plan.code, plan.clusters.map((it) => it.plan.summary.toChange)]).toEqual([1, [2, 2, 2]]);
+  expect(await apply(files)).toMatchObject(CONVERGED);
+  expect(await label("env", "db")).toEqual(["staging", "prod-eu", "prod-us"]);
+  expect(await label("app")).toEqual(["staging", "eu", "us"]);
+
+  const before = sites.flatMap(writes).length;
+  expect(await apply(files)).toMatchObject(CONVERGED);
+  expect(sites.flatMap(writes)).toHaveLength(before);
+
+  expect(await fleet("rollback")).toMatchObject(CONVERGED);
+  expect(await podMetadata()).toEqual(pristine);
+  expect([(await get(eu, POLICIES)).items, (await get(eu, TABLE)).code]).toEqual([[], 404]);
+});
+
+test("a failing first wave leaves later ones untouched, and rollback takes them no further back", async () => {
+  expect(await apply([where("v1"), table("a")])).toMatchObject(CONVERGED);
+  const before = await podMetadata();
+  const later = [eu, us].flatMap(writes).length;
+  const files = [where("v2"), table("b"), policy("team", { labels: { team: "web" } })];
+  const stopped = (reason: string) => ({
+    code: 1,
+    outcomes: { staging: reason, eu: "Untouched", us: "Untouched" },
+  });
+
+  expect(await apply(files, "--max-changes", "1")).toMatchObject(stopped("TooManyChanges"));
+  expect(await fleet("rollback")).toMatchObject({
+    ...stopped("Untouched"),
+    code: 0,
+    earlier: expect.any(String),
+  });
+  expect(await podMetadata()).toEqual(before);
+  expect(await apply(files, "--max-conflicts", "0")).toMatchObject(stopped("TooManyConflicts"));
+  expect(await label("release")).toEqual(["v2", "v1", "v1"]);
+  const unserved = policy("widgets", { target: { kinds: ["Widget.example.com"] }, labels: { a: "b" } });
+  expect(await apply([where("v3"), unserved])).toMatchObject(stopped("NotReady"));
+
+  const status = await fleet("status");
+  expect(status.code).toBe(1);
+  expect(status.clusters[0].differences).toContainEqual({
+    object: "ConfigMap/default/teams",
+    reason: "Different",
+  });
+  expect(status.clusters[1]).toMatchObject({ watcher: { alive: true }, differences: [] });
+
+  expect((await fleet("rollback", "-l", "env!=staging")).outcomes).toEqual({
+    eu: "Untouched",
+    us: "Untouched",
+  });
+  expect(await fleet("rollback")).toMatchObject({ ...stopped("Converged"), code: 0 });
+  expect(await podMetadata()).toEqual(before);
+  expect((await get(staging, TABLE)).data).toEqual({ csv: "a" });
+  expect([eu, us].flatMap(writes)).toHaveLength(later);
+});
+
+test("an apply that is killed midway ends the same when run again, and can still be rolled back", async () => {
+  const before = await podMetadata();
+  const files = [where("v2"), table("b")];
+  // The table is written by then, and the policy is not.
+  let held = false;
+  eu.proxy.hook = ({ method, path, query }) => {
+    if (method !== "PUT" || path !== `${POLICIES}/where` || query.has("dryRun")) return undefined;
+    held = true;
+    return "stall";
+  };
+  const doomed = spawn(staging, fleetArgs("apply", "-f", save("files.yaml", ...files)));
+  await expect.poll(() => held).toBe(true);
+  expect((await doomed.kill("SIGKILL")).code).toBeNull();
+  eu.proxy.hook = undefined;
+  expect([(await get(eu, TABLE)).data.csv, await label("release", "web", [staging, eu])]).toEqual([
+    "b",
+    ["v2", "v1"],
+  ]);
+
+  const again = await apply(files);
+  expect(again).toMatchObject(CONVERGED);
+  expect(await label("release")).toEqual(["v2", "v2", "v2"]);
+  for (const { spec } of await each((site) => get(site, `${OURS}/rollouts/podmark`)))
+    expect(spec).toMatchObject({ id: again.rollout, phase: "Complete" });
+
+  await us.api("PATCH", TABLE, { data: { csv: "edited" } });
+  expect(await fleet("rollback")).toMatchObject({
+    code: 1,
+    outcomes: { ...CONVERGED.outcomes, us: "Edited" },
+  });
+  expect((await get(us, TABLE)).data.csv).toBe("edited");
+  expect(await fleet("rollback", "--force")).toMatchObject({
+    code: 0,
+    outcomes: { eu: "Untouched", us: "Converged" },
+  });
+  expect(await podMetadata()).toEqual(before);
+  expect(await each(async (site) => (await get(site, TABLE)).data.csv)).toEqual(["a", "a", "a"]);
+});
+
+test("a new cluster label is planned, waited for although Ready is old, and rolled back", async () => {
+  const relabelled = save("relabelled.yaml", fleetOf([{ ...staging.entry, labels: { env: "qa" } }]));
+  const args = ["--fleet", relabelled, "-f", save("files.yaml", where("v1"), table("a"))];
+  expect((await fleet("plan", ...args)).clusters[0].plan.objects[0].changes).toMatchObject([
+    { key: "env", new: "qa" },
+  ]);
+
+  const held: (() => void)[] = [];
+  staging.proxy.hook = ({ method, path }) =>
+    method === "PATCH" && path.startsWith(PODS)
+      ? new Promise((pass) => held.push(() => pass(undefined)))
+      : undefined;
+  const { code, clusters } = await fleet("apply", ...args, "--timeout", "2s");
+  expect([code, clusters[0].reason]).toEqual([1, "TimedOut"]);
+  staging.proxy.hook = undefined;
+  for (const pass of held) pass();
+  await expect.poll(() => label("env")).toEqual(["qa", "prod-eu", "prod-us"]);
+
+  expect((await fleet("rollback")).code).toBe(0);
+  expect(await label("env")).toEqual(["staging", "prod-eu", "prod-us"]);
+});
+
+test("--prune removes only what was delivered, and Argo CD's policies are left alone", async () => {
+  const tracked = { annotations: { "argocd.argoproj.io/tracking-id": "app:podmark.dev/x:/git" } };
+  await staging.api("POST", POLICIES, policy("git", { suspend: true }, tracked));
+  await staging.api("POST", POLICIES, policy("manual", { suspend: true }));
+  const pruned = await apply([policy("git", { labels: { a: "b" } })], "--prune", "-l", "env=staging");
+  expect(pruned.clusters[0].changes).toEqual([
+    { object: "ClusterMetadataPolicy/git", action: "Skip", managedBy: "Argo CD" },
+    { object: "ClusterMetadataPolicy/where", action: "Delete" },
+    { object: "ConfigMap/default/teams", action: "Delete" },
+  ]);
+  expect((await podMetadata())[0]).toEqual(pristine[0]);
+  expect((await get(staging, POLICIES)).items.map(({ spec }) => spec.suspend)).toEqual([true, true]);
+  expect((await fleet("rollback")).code).toBe(0);
+  expect(await label("release")).toEqual(["v1", "v1", "v1"]);
+});
+
+test("two entries for one cluster are refused before anything is written", async () => {
+  const twins = save("twins.yaml", fleetOf([{ ...staging.entry, context: "eu" }, eu.entry]));
+  const { code, stderr } = await apply([where("v9")], "--fleet", twins);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("staging and eu are the same cluster")]);
+});
+
+test("with one API server frozen the others go on, status names it, and it catches up", async () => {
+  const thaw = freeze(eu);
+  await each((site) => addPod(site, "new"));
+  await expect.poll(() => label("env", "new")).toEqual(["staging", undefined, "prod-us"]);
+  const { code, clusters } = await fleet("status", "--timeout", "5s");
+  expect([code, clusters.map(({ reachable }) => reachable)]).toEqual([2, [true, false, true]]);
+  thaw();
+  await expect.poll(() => label("env", "new")).toEqual(["staging", "prod-eu", "prod-us"]);
+
+  expect((await daemon.kill("SIGTERM")).code).toBe(0);
+  const archived = readdirSync(join(staging.dir, "archive"), { recursive: true }).join();
+  for (const { name, token, proxy } of sites) {
+    expect(archived).toMatch(new RegExp(`\\b${name}/`));
+    expect(new Set(proxy.requests.map(({ headers }) => headers.authorization))).toEqual(
+      new Set([`Bearer ${token}`]),
+    );
+    expect(daemon.log()).not.toContain(token);
+  }
+});
+
+test("so too through SQS and the packaged handler, with a file from fleet add and fleet publish", async () => {
+  const [aws, { reconcile }] = await Promise.all([
+    startAws(),
+    packageArtifacts(staging.dir),
+    daemon.kill("SIGKILL"),
+  ]);
+  onTestFinished(aws.close);
+  // These API servers trust no issuer, so each proxy notes a token's audience and swaps it for the admin's.
+  const identity = await identityForTest();
+  const env = { ...aws.env, ...identity.env };
+  const audiences = sites.map(() => new Set<string>());
+  const frozen = new Set<Site>();
+  for (const [index, site] of sites.entries()) {
+    site.proxy.hook = ({ headers }) => {
+      if (frozen.has(site)) return "stall";
+      const [, claims] = headers.authorization?.split(".") ?? [];
+      if (claims === undefined) return undefined;
+      audiences[index].add(String(JSON.parse(Buffer.from(claims, "base64url").toString()).aud));
+      headers.authorization = `Bearer ${site.token}`;
+      return undefined;
+    };
+  }
+  const file = join(staging.dir, "published.yaml");
+  for (const { name, server, caFile } of sites) {
+    const flags = ["--fleet", file, "--server", server, "--certificate-authority", caFile];
+    expect(await podmark(["fleet", "add", name, ...flags])).toMatchObject({ code: 0 });
+  }
+  await aws.createBucket("fleet");
+  const published = await podmark(["fleet", "publish", "--fleet", file, "s3://fleet/fleet.yaml"], { env });
+  expect(published).toMatchObject({ code: 0, stderr: "" });
+
+  const queueUrl = await aws.createQueue();
+  const variables = {
+    ...env,
+    PODMARK_QUEUE_URL: queueUrl,
+    PODMARK_DEAD_LETTER_QUEUE_URL: await aws.createQueue(),
+    PODMARK_FLEET_BUCKET: "fleet",
+    PODMARK_FLEET_KEY: "fleet.yaml",
+    PODMARK_OWN_SENDERS: "AROARECONCILEEXAMPLE1",
+    PODMARK_STACK: "test",
+  };
+  // Lambda adds instances for as long as groups wait. Here, one more than the frozen cluster has groups in play.
+  const instances = await Promise.all([1, 2, 3].map(() => startFunction(reconcile, variables)));
+  for (const { stop } of instances) onTestFinished(stop);
+  onTestFinished(startEventSource(aws, queueUrl, instances, "AROAWATCHEREXAMPLE001"));
+  const watch = ["watch", "--queue-url", queueUrl, "--listen", "127.0.0.1:0", "--cluster"];
+  // A watcher runs beside its API server, so it can have sent events just before the freeze.
+  const watchers = sites.map((site) =>
+    spawn(site, [...watch, site.name, "--kubeconfig", site.direct], aws.env),
+  );
+  for (const watcher of watchers) {
+    onTestFinished(async () => void (await watcher.kill("SIGKILL")));
+    await expect.poll(watcher.log).toContain('"msg":"ready"');
+  }
+  await each((site) => addPod(site, "first"));
+  await expect.poll(() => label("env", "first")).toEqual(["staging", "prod-eu", "prod-us"]);
+  await expect.poll(() => aws.depth(queueUrl)).toBe(0);
+
+  frozen.add(eu);
+  const seen = eu.proxy.requests.length;
+  await addPod(eu, "queued");
+  await expect.poll(() => eu.proxy.requests.length).toBeGreaterThan(seen);
+  await each((site) => addPod(site, "queued"), [staging, us]);
+  await expect.poll(() => label("env", "queued")).toEqual(["staging", undefined, "prod-us"]);
+  frozen.clear();
+  eu.proxy.cutOpen();
+  await expect.poll(() => label("env", "queued")).toEqual(["staging", "prod-eu", "prod-us"]);
+  expect(audiences).toEqual(sites.map(({ name }) => new Set([`podmark:${name}`])));
+});
+
+test("fleet add finds an EKS cluster's endpoint and CA", async () => {
+  const identity = await identityForTest();
+  const { eks } = identity.eksEntry(eu);
+  const flags = [
+    "--fleet",
+    join(eu.dir, "eks.yaml"),
+    "--eks",
+    eks.name,
+    "--region",
+    eks.region,
+    "-o",
+    "json",
+  ];
+  const { stdout } = await podmark(["fleet", "add", "eu", ...flags], { env: identity.env });
+  expect(JSON.parse(stdout).cluster.eks).toMatchObject({
+    endpoint: eu.server,
+    certificateAuthorityData: readFileSync(eu.caFile, "base64"),
+  });
+});
