@@ -126,7 +126,12 @@ export function ruleSetFor(
     const { now, unless } = split(policy, standIn, sources);
     const when = testsOf(policy.target.selector);
     const same = sameLabels(policy, standIn.pod);
-    const { keys } = collectClaims([now], ownership, sources);
+    const { keys, matched } = collectClaims([now], ownership, sources);
+    // A key that the stand-in's labels gave no value may have one on a Pod with other labels.
+    for (const { map, key } of matched.length > 0 && same.length > 0 ? policy.keys : []) {
+      if (keys[map].has(key)) continue;
+      byKey[map].set(key, [...(byKey[map].get(key) ?? []), { when, unless: [...unless, same] }]);
+    }
     for (const map of MAP_NAMES) {
       for (const [key, [claim]] of keys[map]) {
         const set = claim && settingOf(claim, policy, map, key, standIn, sources);

@@ -132,9 +132,7 @@ export function rulesFor(
   }
   const spec: RulesSpec = {
     policies: Object.fromEntries(admitting.map(({ id }) => [id, generations.get(id) ?? 0])),
-    kinds: kinds
-      .filter((kind) => [...controllers.keys()].some((key) => key.startsWith(`${kind}/`)))
-      .sort(compareText),
+    kinds: kinds.toSorted(compareText),
     owners: Object.fromEntries(owners),
     ruleSets,
   };

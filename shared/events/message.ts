@@ -1,4 +1,5 @@
 import { CloudEvent } from "cloudevents";
+import { digest } from "../plan/digest.js";
 import type { Message } from "../queue/queue.js";
 import { type Change, EVENT_TYPES } from "./schema.js";
 
@@ -6,13 +7,15 @@ import { type Change, EVENT_TYPES } from "./schema.js";
 export function groupOf(cluster: string, change: Change): string {
   // No namespace has a colon in its name.
   if (change.scope === "status") return `${cluster}/:status`;
+  if (change.scope === "deferred")
+    return `${cluster}/:${digest(`${change.namespace}/${change.kind}/${change.name}`)}`;
   return change.scope === "cluster" ? cluster : `${cluster}/${change.namespace ?? ""}`;
 }
 
 function subjectOf(change: Change): string {
   if (change.scope === "status") return change.scope;
   if (change.scope === "admission") return change.kind;
-  return change.scope === "target" ? `${change.kind}/${change.name}` : change.cause;
+  return "name" in change ? `${change.kind}/${change.name}` : change.cause;
 }
 
 /** Each call makes a new event id: two events with the same content are two changes. */

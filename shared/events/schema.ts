@@ -5,6 +5,7 @@ import { clusterName } from "../policy/installation.js";
 
 export const EVENT_TYPES = {
   target: "dev.podmark.target.changed.v1",
+  deferred: "dev.podmark.target.deferred.v1",
   namespace: "dev.podmark.namespace.changed.v1",
   cluster: "dev.podmark.cluster.changed.v1",
   admission: "dev.podmark.controller.changed.v1",
@@ -28,7 +29,14 @@ const cursor = z.object({
 });
 
 // Unknown fields are ignored, so that a newer watcher can add some without a new event type.
-const targetData = z.object({ namespace, kind: kindName, name, undone: z.int().min(0).optional() });
+const targetData = z.object({
+  namespace,
+  kind: kindName,
+  name,
+  undone: z.int().min(0).optional(),
+  tries: z.int().min(0).optional(),
+});
+const deferredData = z.object({ namespace, kind: kindName, name, tries: z.int().min(1) });
 const namespaceData = z.object({ namespace, cause, node: name.optional(), cursor: cursor.optional() });
 const clusterData = z.object({ cause, node: name.optional() });
 const admissionData = z.object({ namespace: namespace.unwrap(), kind: kindName });
@@ -36,6 +44,8 @@ const statusData = z.object({ namespace, probe: z.boolean().optional() });
 
 export type Cursor = z.output<typeof cursor>;
 export type TargetChange = { readonly scope: "target" } & z.output<typeof targetData>;
+/** A target to try again after a wait. */
+export type DeferredChange = { readonly scope: "deferred" } & z.output<typeof deferredData>;
 export type NamespaceChange = { readonly scope: "namespace" } & z.output<typeof namespaceData>;
 export type ClusterChange = { readonly scope: "cluster" } & z.output<typeof clusterData>;
 /** A controller of Pods came or went, so the namespace's admission rules may be out of date. */
@@ -44,7 +54,8 @@ export type AdmissionChange = { readonly scope: "admission" } & z.output<typeof 
 export type StatusChange = { readonly scope: "status" } & z.output<typeof statusData>;
 
 /** Where to look. Without `namespace`, a target or a namespace change means cluster-scoped objects. */
-export type Change = TargetChange | NamespaceChange | ClusterChange | AdmissionChange | StatusChange;
+export type Change =
+  TargetChange | DeferredChange | NamespaceChange | ClusterChange | AdmissionChange | StatusChange;
 
 export interface ChangeEvent {
   readonly id: string;
@@ -73,12 +84,18 @@ const eventSchema = z.discriminatedUnion("type", [
     type: z.literal(EVENT_TYPES.admission),
     data: admissionData.extend({ cluster: clusterName }),
   }),
+  envelope.extend({
+    type: z.literal(EVENT_TYPES.deferred),
+    data: deferredData.extend({ cluster: clusterName }),
+  }),
 ]);
 
 function changeOf(event: z.output<typeof eventSchema>): Change {
   switch (event.type) {
     case EVENT_TYPES.target:
       return { scope: "target", ...targetData.parse(event.data) };
+    case EVENT_TYPES.deferred:
+      return { scope: "deferred", ...deferredData.parse(event.data) };
     case EVENT_TYPES.namespace:
       return { scope: "namespace", ...namespaceData.parse(event.data) };
     case EVENT_TYPES.status:

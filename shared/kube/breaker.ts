@@ -1,4 +1,5 @@
 import type { Clock } from "../clock.js";
+import { withDeadline } from "../supervise.js";
 import type { Connection } from "./api.js";
 import { ApiError } from "./errors.js";
 
@@ -9,12 +10,19 @@ const OPEN_MS = 20_000;
 const SLOW_MS = 2000;
 
 /**
- * After a server has let a read time out and answered nothing meanwhile, fails at once for a while.
+ * After a server has let a read time out and answers nothing else either, fails at once for a while.
  * Otherwise each message for a dead cluster would hold a shared handler for a whole timeout.
  */
 export function failFast(connection: Connection, clock: Clock): Connection {
   let answeredAt = Number.NEGATIVE_INFINITY;
   let open: { readonly until: number; readonly error: ApiError } | undefined;
+  const answers = (): Promise<boolean> =>
+    withDeadline(SLOW_MS, clock, (signal) =>
+      connection.request({ method: "GET", path: "/version", signal }),
+    ).then(
+      () => true,
+      (error: unknown) => error instanceof ApiError && error.status !== 0,
+    );
   return {
     ...connection,
     async request(request) {
@@ -28,9 +36,10 @@ export function failFast(connection: Connection, clock: Clock): Connection {
         const now = clock.now();
         // A write can hang on one object's webhook, which says nothing about the cluster.
         const silent = error instanceof ApiError && error.status === 0 && request.method === "GET";
-        if (silent && !request.signal?.aborted && now - started >= SLOW_MS && answeredAt <= started) {
-          open = { until: now + OPEN_MS, error };
-        }
+        const suspect =
+          silent && !request.signal?.aborted && now - started >= SLOW_MS && answeredAt <= started;
+        // So can a read, on one kind's conversion webhook.
+        if (suspect && !(await answers())) open = { until: clock.now() + OPEN_MS, error };
         throw error;
       }
     },

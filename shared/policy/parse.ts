@@ -2,6 +2,7 @@ import { kindMatches, POD, parseKind, type Resource } from "../object/kind.js";
 import { isRecord, type KubeObject, MAP_NAMES, type MapName } from "../object/object.js";
 import { requirementsOf } from "../object/selector.js";
 import { KEY_RULE } from "../object/syntax.js";
+import { emptiedFields } from "./emptied.js";
 import { formatFieldPath, parseFieldPath, readPath } from "./field-path.js";
 import { describeIssues } from "./fields.js";
 import type { Installation, Settings } from "./installation.js";
@@ -157,6 +158,7 @@ export function parsePolicy(manifest: unknown, settings: Settings): Policy {
   const policy = compile(identity, parsed.data.spec);
   const problems = [
     ...droppedKeys(readPath(manifest, ["spec"]), ["spec"]),
+    ...emptiedFields(manifest),
     ...creationProblems(policy),
     ...(namespaced ? tenantProblems(policy, settings) : []),
   ];

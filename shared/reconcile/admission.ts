@@ -15,7 +15,7 @@ const MAX_CUSTOM_KINDS = 32;
 function isCustomController(kind: string): boolean {
   return (
     targetKind.safeParse(kind).success &&
-    ![POD, ...STOCK_CONTROLLERS].some((stock) => kindMatches(parseKind(kind), stock))
+    ![POD, ADMISSION_RULES, ...STOCK_CONTROLLERS].some((stock) => kindMatches(parseKind(kind), stock))
   );
 }
 
@@ -45,7 +45,7 @@ async function refresh(
     generations: new Map(
       manifests.map((manifest) => [policyId(manifest), manifest.metadata.generation ?? 0]),
     ),
-    kinds: [...new Set([...known, ...custom])].slice(0, MAX_CUSTOM_KINDS),
+    kinds: [...new Set([...custom, ...known])].slice(0, MAX_CUSTOM_KINDS),
   };
   const { result, fault } = await reader.withSources((sources) =>
     wanted ? rulesFor(request, sources) : { warnings: [] },

@@ -1,7 +1,8 @@
 import type { ClusterChange, NamespaceChange } from "../events/schema.js";
 import { listAll } from "../kube/objects.js";
 import { NAMESPACE, POD } from "../object/kind.js";
-import { type Enqueue, type Job, onNode, runMerged } from "./namespace.js";
+import { type Enqueue, type Job, runMerged } from "./jobs.js";
+import { onNode } from "./namespace.js";
 import type { Pass } from "./pass.js";
 import { reportInvalid } from "./report.js";
 

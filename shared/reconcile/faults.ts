@@ -17,3 +17,8 @@ export function retrySeconds(error: unknown, attempt: number): number {
   const asked = error instanceof ApiError ? (error.retryAfterSeconds ?? 0) : 0;
   return Math.min(Math.max(2 ** (attempt - 1), Math.ceil(asked)), MAX_WAIT_SECONDS);
 }
+
+/** No failure: the message is to come again after a while. */
+export class NotYet {
+  constructor(readonly seconds: number) {}
+}

@@ -4,8 +4,10 @@ import { type ChangeEvent, parseEvent } from "../events/schema.js";
 import type { Delivery } from "../queue/queue.js";
 import { probesFor, updateStatus } from "../status/update.js";
 import { type Cluster, openView } from "./cluster.js";
+import { resumeDeferred } from "./defer.js";
 import { fanOut } from "./fan-out.js";
-import { type Enqueue, type Job, reconcileNamespace } from "./namespace.js";
+import type { Enqueue, Job } from "./jobs.js";
+import { reconcileNamespace } from "./namespace.js";
 import { type PassContext, startPass } from "./pass.js";
 import { SetAside, type SettleContext, settle } from "./settle.js";
 import type { Decision } from "./target.js";
@@ -30,7 +32,8 @@ function readDelivery(delivery: Delivery): Item | { readonly fault: SetAside } {
   // In another group it could run beside its namespace's own batch, and write a stale value last.
   if (delivery.group !== group)
     return { fault: new SetAside("MalformedEvent", `its message group must be ${group}`) };
-  return { ...event, delivery, attempt: delivery.attempt };
+  const attempt = delivery.attempt + (event.change.scope === "target" ? (event.change.tries ?? 0) : 0);
+  return { ...event, delivery, attempt };
 }
 
 function isFromKnownSender(
@@ -73,6 +76,7 @@ async function run(
       changes.map((next) => toMessage(name, next, clock.now())),
       signal,
     );
+  if (change.scope === "deferred") return resumeDeferred(jobs, enqueue);
   const log = context.log.child({ cluster: name, namespace });
   const view = await openView(cluster, namespace, signal);
   const recorder =
@@ -96,8 +100,7 @@ async function reconcileGroup(deliveries: readonly Delivery[], context: HandlerC
       for (const item of items) item.fault = error;
     });
   }
-  const faults = results.map((result) => result.fault);
-  return settle(deliveries, faults, context);
+  return settle(deliveries, results, context);
 }
 
 /**

@@ -1,43 +1,24 @@
-import type { Change, Cursor, NamespaceChange, TargetChange } from "../events/schema.js";
+import { messageOf } from "../errors.js";
+import type { Cursor, NamespaceChange, TargetChange } from "../events/schema.js";
 import { getObject, listAll } from "../kube/objects.js";
 import { kindMatches, POD, parseKind } from "../object/kind.js";
 import { nameOf } from "../plan/surroundings.js";
 import { refreshRules } from "./admission.js";
+import { deferFaults } from "./defer.js";
 import { MAX_ATTEMPTS } from "./faults.js";
+import { type Enqueue, type Job, runMerged } from "./jobs.js";
 import type { Pass } from "./pass.js";
 import { reportInvalid } from "./report.js";
 import { scanSlice } from "./scan.js";
-import { faultOf } from "./target.js";
 
 /** Times that someone undid our keys on one object before it is called a fight. */
 const FIGHT_THRESHOLD = 3;
 
-/** One message of a batch. Handling it leaves `fault` set if it should not count as done. */
-export interface Job<C extends Change = Change> {
-  readonly change: C;
-  readonly attempt: number;
-  fault?: unknown;
-}
-
-export type Enqueue = (changes: readonly Change[]) => Promise<void>;
-
-/** Does the work of jobs that ask for the same thing once, and gives them all its fault. */
-export async function runMerged<C extends Change>(
-  jobs: readonly Job<C>[],
-  keyOf: (change: C) => string,
-  work: (change: C, merged: readonly Job<C>[]) => Promise<unknown>,
-): Promise<void> {
-  const groups = new Map<string, Job<C>[]>();
-  for (const job of jobs) groups.set(keyOf(job.change), [...(groups.get(keyOf(job.change)) ?? []), job]);
-  await Promise.all(
-    [...groups.values()].map(async (merged) => {
-      const fault = await work((merged.at(-1) as Job<C>).change, merged).catch((error: unknown) => error);
-      for (const job of merged) job.fault = fault;
-    }),
-  );
-}
-
-async function reconcileTarget(pass: Pass, { kind, name, undone = 0 }: TargetChange): Promise<unknown> {
+async function reconcileTarget(
+  pass: Pass,
+  { kind, name, undone = 0, tries = 0 }: TargetChange,
+  enqueue: Enqueue,
+): Promise<unknown> {
   // An event may name any kind. Only those that policies or ledgers call for are ever read.
   const { resources, fault } = await pass.kinds();
   const resource = resources.find((candidate) => kindMatches(parseKind(kind), candidate));
@@ -53,7 +34,7 @@ async function reconcileTarget(pass: Pass, { kind, name, undone = 0 }: TargetCha
       pass.log.warn({ reason: "Fight", object: nameOf(object), undone }, `${nameOf(object)}: ${message}`);
       await pass.announce({ object, reason: "Fight", message });
     }
-    return decision && faultOf(decision);
+    return decision && (await deferFaults([decision], tries, enqueue));
   } catch (error) {
     return pass.unreadable(resource, error);
   }
@@ -63,13 +44,13 @@ export function onNode(node: string): string {
   return `spec.nodeName=${node.replace(/[\\,=]/g, "\\$&")}`;
 }
 
-async function reconcileNode(pass: Pass, node: string): Promise<unknown> {
+async function reconcileNode(pass: Pass, node: string, enqueue: Enqueue): Promise<unknown> {
   const collection = { ...pass.collection(POD), fieldSelector: onNode(node) };
   const decisions = await pass.reconcile(
     POD,
     await listAll(pass.view.connection, collection, pass.view.signal),
   );
-  return decisions.map(faultOf).find((fault) => fault !== undefined);
+  return deferFaults(decisions, 0, enqueue);
 }
 
 /**
@@ -90,7 +71,13 @@ async function reconcileSlice(
       pass.view.policies.filter((policy) => policy.namespace !== undefined),
     );
   }
-  const { next, fault } = await scanSlice(pass, cursor);
+  const { next, faulty, podsFault, otherFault } = await scanSlice(pass, cursor);
+  // One more try covers a blip. A kind whose API stays down must not lock the namespace at every scan.
+  const retryOther =
+    otherFault !== undefined && (pass.view.signal?.aborted || jobs.every((job) => job.attempt === 1));
+  if (otherFault !== undefined && !retryOther)
+    pass.log.warn({ reason: "Failed" }, `a kind is left to the next sweep: ${messageOf(otherFault)}`);
+  const fault = podsFault ?? (retryOther ? otherFault : await deferFaults(faulty, 0, enqueue));
   // The slice is tried again, but not for ever: the rest of the namespace is waiting.
   if (fault !== undefined && jobs.every((job) => job.attempt < MAX_ATTEMPTS)) return fault;
   const successor: Cursor | undefined = next && { ...next, again };
@@ -114,7 +101,7 @@ export async function reconcileNamespace(pass: Pass, jobs: readonly Job[], enque
   await runMerged(
     targets,
     ({ kind, name }) => `${kind}/${name}`,
-    (change) => reconcileTarget(pass, change),
+    (change) => reconcileTarget(pass, change, enqueue),
   );
   await runMerged(
     wide,
@@ -122,7 +109,7 @@ export async function reconcileNamespace(pass: Pass, jobs: readonly Job[], enque
     (change, merged) =>
       change.node === undefined
         ? reconcileSlice(pass, change, merged, enqueue)
-        : reconcileNode(pass, change.node),
+        : reconcileNode(pass, change.node, enqueue),
   );
   for (const job of outdating) job.fault ??= rulesFault;
   // An operator's own kind of controller is found through its Pods. The sweep makes up for a fault here.

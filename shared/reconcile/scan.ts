@@ -2,9 +2,9 @@ import type { Cursor } from "../events/schema.js";
 import type { Page } from "../kube/api.js";
 import { ApiError } from "../kube/errors.js";
 import { listPage } from "../kube/objects.js";
-import { formatKind, type Resource } from "../object/kind.js";
+import { formatKind, POD, type Resource } from "../object/kind.js";
 import type { Pass } from "./pass.js";
-import { faultOf } from "./target.js";
+import { type Decision, faultOf } from "./target.js";
 
 const PAGE_SIZE = 250;
 
@@ -13,12 +13,16 @@ const SLICE_WRITES = 200;
 const SLICE_READS = 2500;
 
 /** Lambda takes about 16 hops for a runaway loop. A sweep and its fan-out use two. */
-export const MAX_HOPS = 13;
+const MAX_HOPS = 13;
 
 export interface Slice {
   /** Where the next slice starts. Absent when the scan is complete. */
   readonly next?: Cursor;
-  readonly fault?: unknown;
+  /** The decisions that met a passing fault. */
+  readonly faulty: readonly Decision[];
+  /** A passing fault in listing Pods, and in finding or listing any other kind. */
+  readonly podsFault?: unknown;
+  readonly otherFault?: unknown;
 }
 
 async function readPage(pass: Pass, resource: Resource, continueToken: string | undefined): Promise<Page> {
@@ -39,7 +43,8 @@ async function readPage(pass: Pass, resource: Resource, continueToken: string | 
 export async function scanSlice(pass: Pass, cursor: Cursor | undefined): Promise<Slice> {
   const hops = cursor?.hops ?? 0;
   const hopsLeft = MAX_HOPS - 1 - hops;
-  let { resources, fault } = await pass.kinds();
+  const { resources, fault } = await pass.kinds();
+  const slice = { faulty: [] as Decision[], podsFault: undefined as unknown, otherFault: fault };
   let reads = 0;
   let writes = 0;
 
@@ -54,11 +59,11 @@ export async function scanSlice(pass: Pass, cursor: Cursor | undefined): Promise
     let remaining = 0;
     try {
       do {
-        if (isFull(remaining)) return { next: { kind, continue: token, hops: hops + 1 }, fault };
+        if (isFull(remaining)) return { ...slice, next: { kind, continue: token, hops: hops + 1 } };
         const page = await readPage(pass, resource, token);
         for (const decision of await pass.reconcile(resource, page.items)) {
           if (decision.plan.patch !== undefined) writes++;
-          fault ??= faultOf(decision);
+          if (faultOf(decision) !== undefined) slice.faulty.push(decision);
         }
         reads += page.items.length;
         token = page.continueToken;
@@ -66,8 +71,8 @@ export async function scanSlice(pass: Pass, cursor: Cursor | undefined): Promise
       } while (token !== undefined);
     } catch (error) {
       const passing = pass.unreadable(resource, error);
-      fault ??= passing;
+      slice[resource === POD ? "podsFault" : "otherFault"] ??= passing;
     }
   }
-  return { fault };
+  return slice;
 }

@@ -2,7 +2,7 @@ import { messageOf, UserError } from "../errors.js";
 import { failureOf } from "../kube/errors.js";
 import type { Logger } from "../log.js";
 import type { Delivery, Queue } from "../queue/queue.js";
-import { isPassing, MAX_ATTEMPTS, retrySeconds } from "./faults.js";
+import { isPassing, MAX_ATTEMPTS, NotYet, retrySeconds } from "./faults.js";
 
 export interface SettleContext {
   readonly queue: Omit<Queue, "receive">;
@@ -11,6 +11,12 @@ export interface SettleContext {
   readonly signal: AbortSignal;
   /** Told of each message that was not simply handled, for metrics. */
   readonly count?: (fate: "Retried" | "SetAside" | "Dropped") => void;
+}
+
+/** What came of one delivery. `attempt` counts tries in earlier messages too. */
+interface Result {
+  readonly fault?: unknown;
+  readonly attempt?: number;
 }
 
 /** A message that no retry can help. */
@@ -41,11 +47,12 @@ async function setAside(
 /** Seconds until the delivery should come again, or undefined when it is finished with. */
 async function dispose(
   delivery: Delivery,
-  fault: unknown,
+  { fault, attempt = delivery.attempt }: Result,
   context: SettleContext,
 ): Promise<number | undefined> {
-  const { group, attempt } = delivery;
+  const { group } = delivery;
   if (fault === undefined) return undefined;
+  if (fault instanceof NotYet) return fault.seconds;
   if (isPassing(fault) && attempt < MAX_ATTEMPTS) {
     const seconds = retrySeconds(fault, attempt);
     if (context.signal.aborted)
@@ -65,11 +72,11 @@ async function dispose(
 /** Deals with the faults of one group's deliveries, and returns those that go back to the queue. */
 export async function settle(
   deliveries: readonly Delivery[],
-  faults: readonly unknown[],
+  results: readonly Result[],
   context: SettleContext,
 ): Promise<Delivery[]> {
   for (const [index, delivery] of deliveries.entries()) {
-    const seconds = await dispose(delivery, faults[index], context);
+    const seconds = await dispose(delivery, results[index] ?? {}, context);
     if (seconds === undefined) continue;
     // FIFO: once a message goes back, so do the later ones of its group.
     const returned = deliveries.slice(index);

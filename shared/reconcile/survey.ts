@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { messageOf } from "../errors.js";
 import type { Collection } from "../kube/api.js";
 import { listPages } from "../kube/objects.js";
-import { formatKind, type KindName } from "../object/kind.js";
+import { formatKind, type KindName, kindMatches, POD } from "../object/kind.js";
 import type { KubeObject } from "../object/object.js";
 import { plan } from "../plan/plan.js";
 import type { Plan } from "../plan/types.js";
@@ -23,6 +23,8 @@ export interface Gap {
   readonly kind: KindName;
   readonly reason: "KindNotServed" | "Denied";
   readonly detail: string;
+  /** Set when it may work next time. */
+  readonly fault?: unknown;
 }
 
 export interface SurveyOptions {
@@ -32,6 +34,8 @@ export interface SurveyOptions {
   readonly kinds?: readonly KindName[];
   /** Read specs too, whether or not a policy needs them. */
   readonly whole?: boolean;
+  /** Give a gap for a passing fault in any kind but Pod, rather than throw it. */
+  readonly tolerant?: boolean;
   /** To share sources with other work. */
   readonly reader?: Reader;
 }
@@ -56,16 +60,16 @@ export async function* survey(view: View, options: SurveyOptions = {}): AsyncGen
     return { object, plan: result, fault };
   }
 
-  for (const kind of kinds) {
+  async function* surveyKind(kind: KindName): AsyncGenerator<SurveyPage> {
     const resolved = await catalog.resolve(kind);
     if (resolved.found !== "one") {
       yield {
         gap: { kind, reason: "KindNotServed", detail: `the cluster serves no kind ${formatKind(kind)}` },
       };
-      continue;
+      return;
     }
     const { resource } = resolved;
-    if (seen.has(formatKind(resource)) || (namespace !== undefined && !resource.namespaced)) continue;
+    if (seen.has(formatKind(resource)) || (namespace !== undefined && !resource.namespaced)) return;
     seen.add(formatKind(resource));
     const collection = whole ? { resource, namespace } : reader.targets(resource, namespace);
     try {
@@ -75,6 +79,15 @@ export async function* survey(view: View, options: SurveyOptions = {}): AsyncGen
     } catch (error) {
       if (isPassing(error)) throw error;
       yield { gap: { kind: resource, reason: "Denied", detail: messageOf(error) } };
+    }
+  }
+
+  for (const kind of kinds) {
+    try {
+      yield* surveyKind(kind);
+    } catch (fault) {
+      if (!options.tolerant || signal?.aborted || kindMatches(kind, POD)) throw fault;
+      yield { gap: { kind, reason: "Denied", detail: messageOf(fault), fault } };
     }
   }
 }

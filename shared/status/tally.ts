@@ -107,6 +107,10 @@ export function toStatusExample({ object, finding: { key, reason, detail } }: Ex
   };
 }
 
+export function gapFor(policy: Policy, gaps: readonly Gap[]): Gap | undefined {
+  return gaps.find(({ kind }) => policy.valid && policy.target.kinds.some((name) => kindMatches(name, kind)));
+}
+
 export interface StatusInput {
   readonly policy: Policy;
   readonly generation: number;
@@ -130,7 +134,7 @@ function readiness(
   }
   // Nor does a new namespace, whose rules are on their way.
   if (lag !== undefined && !(wasReady && lag.reason === "Progressing")) return [lag.reason, lag.message];
-  const gap = gaps.find(({ kind }) => policy.target.kinds.some((name) => kindMatches(name, kind)));
+  const gap = gapFor(policy, gaps);
   if (gap !== undefined) return [gap.reason === "Denied" ? "Blocked" : gap.reason, gap.detail];
   if (tally.counts.refused > 0)
     return ["Refused", `a key is refused on ${of(tally.counts.refused)}; see status.examples`];

@@ -9,12 +9,12 @@ import { policyId, policyResource } from "../policy/parse.js";
 import { type PolicyStatus, readyCondition, statusOf } from "../policy/status-schema.js";
 import { type Cluster, openWholeView, type View } from "../reconcile/cluster.js";
 import { isPassing, MAX_ATTEMPTS } from "../reconcile/faults.js";
-import { type Job, runMerged } from "../reconcile/namespace.js";
+import { type Job, runMerged } from "../reconcile/jobs.js";
 import type { PassContext } from "../reconcile/pass.js";
 import { type Finding, isRoutine } from "../reconcile/report.js";
 import { admissionLags } from "./admission.js";
 import { measure } from "./measure.js";
-import { emptyTally, examplesOf, PROBED, statusFor, type Tally, toStatusExample } from "./tally.js";
+import { emptyTally, examplesOf, gapFor, PROBED, statusFor, type Tally, toStatusExample } from "./tally.js";
 
 function showsProbed(manifest: KubeObject): boolean {
   return statusOf(manifest)?.examples.some(({ reason }) => PROBED.has(reason)) ?? false;
@@ -72,13 +72,19 @@ async function refresh(
   const probe = jobs.some(({ change }) => change.probe) || manifests.some(showsProbed);
   const { tallies, gaps, fault } = await measure(view, namespace, probe, clock);
   // A passing fault should not show in the status, unless it stays.
-  if (fault !== undefined && (signal?.aborted || jobs.every(({ attempt }) => attempt < MAX_ATTEMPTS)))
-    throw fault;
+  const patient = signal?.aborted || jobs.every(({ attempt }) => attempt < MAX_ATTEMPTS);
+  if (fault !== undefined && patient) throw fault;
+  let postponed: unknown;
 
   const lags = await admissionLags(view, namespace);
   for (const manifest of manifests) {
     const policy = view.policies.find(({ id }) => id === policyId(manifest));
     if (policy === undefined) continue;
+    const gap = gapFor(policy, gaps);
+    if (patient && gap?.fault !== undefined && readyCondition(statusOf(manifest))?.reason !== "Blocked") {
+      postponed = gap.fault;
+      continue;
+    }
     const { name, uid, generation = 0 } = manifest.metadata;
     const tally = tallies.get(policy.id) ?? emptyTally();
     const previous = statusOf(manifest);
@@ -112,6 +118,7 @@ async function refresh(
       );
     }
   }
+  if (postponed !== undefined) throw postponed;
 }
 
 /** Brings policies' status up to date. It has a message group of its own, so it never holds up a write. */

@@ -27,7 +27,7 @@ function placeOf(change: Change): string {
 function keyOf(change: Change): string {
   if (change.scope === "admission") return `${placeOf(change)}/:${change.kind}`;
   if (change.scope === "status") return `${placeOf(change)}/${change.namespace ?? ""}`;
-  return `${placeOf(change)}/${change.scope === "target" ? `${change.kind}/${change.name}` : (change.node ?? "")}`;
+  return `${placeOf(change)}/${"name" in change ? `${change.kind}/${change.name}` : (change.node ?? "")}`;
 }
 
 export function createChangeBuffer(): ChangeBuffer {

@@ -80,12 +80,12 @@ export function createConfiguration(
           stores.set(resource, incoming);
           invalidate();
           // A policy may have come and gone unseen.
-          throttle.submit("list/policies", { scope: "cluster", cause: "resync" });
+          throttle.submit("list/:policies", { scope: "cluster", cause: "resync" });
           break;
         case "recovered":
           // Handlers were probably cut off too, and will have set messages aside.
           if (resource === INSTALLATION)
-            throttle.submit("list/policies", { scope: "cluster", cause: "resync" });
+            throttle.submit("list/:policies", { scope: "cluster", cause: "resync" });
           break;
       }
     };

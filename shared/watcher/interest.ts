@@ -15,7 +15,15 @@ import { copies } from "../plan/rules.js";
 import { ADMISSION_RULES } from "../policy/admission-rules.js";
 import { readPath } from "../policy/field-path.js";
 import type { Installation } from "../policy/installation.js";
-import { filtersOf, isValid, type Policy, readsBody, type Source, sourcesOf } from "../policy/policy.js";
+import {
+  type CopyRule,
+  filtersOf,
+  isValid,
+  type Policy,
+  readsBody,
+  type Source,
+  sourcesOf,
+} from "../policy/policy.js";
 import { targetKinds } from "../reconcile/cluster.js";
 
 /** Picks from an object one thing that a plan reads. `spec` stands for all that is not metadata. */
@@ -32,8 +40,8 @@ export interface KindInterest {
   readonly probes: readonly Probe[];
   /** Whether plans find it by name, and so can be waiting for it to appear. */
   readonly isAwaited: boolean;
-  /** Whether the admission rules in this namespace depend on which objects of this kind exist. */
-  shapesRules(namespace: string): boolean;
+  /** Whether the admission rules in this namespace depend on an object of this kind existing, or on an edit of its spec. */
+  shapesRules(namespace: string, edited: boolean): boolean;
 }
 
 /** What the policies in force make worth watching. */
@@ -61,24 +69,25 @@ export function interestOf(all: readonly Policy[], installation: Installation): 
   const namespaceKeys = filters.flatMap((filter) => filter.namespaceSelector ?? []).map(({ key }) => key);
   const admitting = policies.filter(actsAtAdmission);
   const ruleKinds = admitting.length > 0 ? [...STOCK_CONTROLLERS, ADMISSION_RULES] : [];
+  const readsTemplates = sources.some(({ origin }) => origin === "self" || origin === "related");
   const followsOwners =
     admitting.length > 0 ||
     sources.some(({ origin }) => origin === "owner") ||
     filters.some(({ owner }) => owner);
 
-  const probe = (source: Source, keep?: (key: string) => boolean): [Source, Probe] => [
+  // Each gives what it looks for too, so that a fingerprint taken under other policies never matches.
+  const probe = (source: Source, rule?: CopyRule): [Source, Probe] => [
     source,
     (object, spec) => {
       const value = readsBody(source) ? spec : readPath(object, source.path);
-      return [
-        source.text,
-        keep && isRecord(value) ? Object.entries(value).filter(([key]) => keep(key)) : value,
-      ];
+      if (rule === undefined || !isRecord(value)) return [source.text, value];
+      const filter = [rule.include, rule.exclude, settings.protectedKeys, settings.bookkeepingKeys];
+      return [source.text, filter, Object.entries(value).filter(([key]) => copies(rule, key, settings))];
     },
   ];
   const probes = policies.flatMap((policy) => [
     ...policy.keys.flatMap((rule) => rule.from.map((source) => probe(source))),
-    ...policy.copies.map((rule) => probe(rule.from, (key) => copies(rule, key, settings))),
+    ...policy.copies.map((rule) => probe(rule.from, rule)),
   ]);
 
   const named = [
@@ -91,7 +100,9 @@ export function interestOf(all: readonly Policy[], installation: Installation): 
     ],
     scopes: new Set(all.map((policy) => policy.namespace)),
     followsOwners,
-    followsScheduling: sources.some(({ origin }) => origin === "node"),
+    followsScheduling: sources.some(
+      ({ origin, path }) => origin === "node" || (origin === "self" && path.join(".") === "spec.nodeName"),
+    ),
     in(resource, ownsSomething) {
       const is = (kind: KindName | undefined): boolean => kind !== undefined && kindMatches(kind, resource);
       // Rules are made for a controller before it owns anything.
@@ -116,7 +127,9 @@ export function interestOf(all: readonly Policy[], installation: Installation): 
           ),
         readsSpec: aimed.flatMap(sourcesOf).some((source) => source.origin === "self" && readsBody(source)),
         probes: read,
-        shapesRules: (home) =>
+        // An autoscaler edits workloads all day, and their selectors cannot change.
+        shapesRules: (home, edited) =>
+          !(edited && resource.group === "apps" && !readsTemplates) &&
           (isOwner || is(ADMISSION_RULES)) &&
           !is(POD) &&
           admitting.some(({ namespace = home }) => namespace === home),

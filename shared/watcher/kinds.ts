@@ -46,7 +46,14 @@ export function createKindFinder(log: Logger): KindFinder {
   return {
     metOwner(kind, owner) {
       const owners = ownersOf.get(kind) ?? new Set();
-      if (owners.has(owner) || owners.size >= MAX_OWNER_KINDS) return false;
+      if (owners.has(owner)) return false;
+      if (owners.size >= MAX_OWNER_KINDS) {
+        // Kinds that the cluster does not serve give way, so that they cannot crowd out a real one.
+        const unserved = [...owners].find((other) => !lastKnown.has(other));
+        if (unserved === undefined) return false;
+        owners.delete(unserved);
+        told.delete(unserved);
+      }
       ownersOf.set(kind, owners.add(owner));
       return true;
     },

@@ -7,6 +7,8 @@ const QUIET_MS = 700;
 const URGENT_MS = 2000;
 /** Surveys that may follow each other closely. */
 const BURST = 3;
+/** After a policy changed. One that stays Progressing must not keep the limit off for good. */
+const MAX_LIFTS = 5;
 
 /** A survey reads every target, so under steady churn 150 objects get one every 10 s, and 5,000 every 5 min. */
 const MIN_INTERVAL_MS = 10_000;
@@ -23,6 +25,7 @@ export interface StatusTimer {
 interface Scope {
   /** A leaky bucket: the time at which the whole burst is available again. */
   restedAt: number;
+  lifts: number;
   waiting?: { latest: number; quietAt: number; wake: AbortController };
 }
 
@@ -58,7 +61,7 @@ export function createStatusTimer(
 
   function touch(namespace: string | undefined, within = interval()): void {
     const now = clock.now();
-    const scope = scopes.get(namespace) ?? { restedAt: 0 };
+    const scope = scopes.get(namespace) ?? { restedAt: 0, lifts: 0 };
     scopes.set(namespace, scope);
     if (scope.waiting === undefined) {
       scope.waiting = { latest: now + within, quietAt: now + QUIET_MS, wake: new AbortController() };
@@ -73,7 +76,8 @@ export function createStatusTimer(
     touch: (namespace) => touch(namespace),
     hurry(namespace, now) {
       const scope = scopes.get(namespace);
-      if (scope !== undefined) scope.restedAt = 0;
+      if (scope !== undefined && (now || scope.lifts++ < MAX_LIFTS)) scope.restedAt = 0;
+      if (scope !== undefined && now) scope.lifts = 0;
       if (now) touch(namespace, URGENT_MS);
       scope?.waiting?.wake.abort();
     },

@@ -2,7 +2,7 @@ import { goesByParent } from "../admission/stand-ins.js";
 import type { Change } from "../events/schema.js";
 import type { ReflectorEvent } from "../kube/reflector.js";
 import { formatKind, kindMatches, NAMESPACE, NODE, POD, type Resource } from "../object/kind.js";
-import { type KubeObject, kindOf } from "../object/object.js";
+import { FIELD_MANAGER, type KubeObject, kindOf } from "../object/object.js";
 import { readableOwner } from "../plan/surroundings.js";
 import { type Fingerprint, fingerprint, reachOf } from "./fingerprint.js";
 import type { KindInterest } from "./interest.js";
@@ -27,6 +27,8 @@ interface Tracked extends Fingerprint {
   readonly version: string | undefined;
   /** The last list that was under way or complete when this was seen. */
   readonly list: number;
+  /** Its last change was someone else's and left our keys alone, so podmark may be about to withdraw them. */
+  readonly provoked: boolean;
 }
 
 function targetChange(resource: Resource, { metadata }: KubeObject): Change {
@@ -65,7 +67,9 @@ export function trackKind(
     const before = objects.get(uid);
     const { theirs, ours, intact, spec, read } = fingerprint(object, interest());
     const version = read === 0 || kindMatches(POD, resource) ? undefined : resourceVersion;
-    const after = { theirs, ours, intact, spec, read, version, list };
+    const same = before?.theirs === theirs && before.ours === ours;
+    const provoked = same ? before.provoked : intact && before?.ours === ours;
+    const after = { theirs, ours, intact, spec, read, version, list, provoked };
     objects.set(uid, after);
     if (before === undefined) grew(1);
     return [before, after];
@@ -87,10 +91,12 @@ export function trackKind(
     if (!same) missed.add(homeOf(resource, object));
   }
 
-  function reshaped(object: KubeObject): void {
-    const { namespace, uid } = object.metadata;
-    if (namespace === undefined || !interest().shapesRules(namespace) || goesByParent(object)) return;
-    throttle.submit(`rules/${uid}`, { scope: "admission", namespace, kind });
+  function reshaped(object: KubeObject, edited: boolean): void {
+    const { namespace, uid, managedFields } = object.metadata;
+    if (namespace === undefined || !interest().shapesRules(namespace, edited) || goesByParent(object)) return;
+    const ours = managedFields?.every(({ manager }) => manager === FIELD_MANAGER) ?? false;
+    if (edited && ours) stirred(namespace);
+    else throttle.submit(`rules/${uid}`, { scope: "admission", namespace, kind });
   }
 
   function changed(object: KubeObject): void {
@@ -98,10 +104,13 @@ export function trackKind(
     const [before, after] = track(object);
     const { itself, dependents, undone } = reachOf(before, after, object, interest());
     if (before !== undefined && before.ours !== after.ours) stirred(object.metadata.namespace);
-    // The selectors of the apps and batch groups cannot change.
-    if (before === undefined || (before.spec !== after.spec && !["apps", "batch"].includes(resource.group)))
-      reshaped(object);
-    if (itself) throttle.submit(`target/${uid}`, targetChange(resource, object), undone);
+    if (before === undefined || before.spec !== after.spec) reshaped(object, before !== undefined);
+    if (itself)
+      throttle.submit(
+        `target/${uid}`,
+        targetChange(resource, object),
+        undone && !(before?.provoked && after.ours === 0),
+      );
     if (dependents) {
       const node = kindMatches(NODE, resource) ? name : undefined;
       throttle.submit(`source/${uid}`, wideChange(homeOf(resource, object), `${kind}/${name}`, node));
@@ -126,7 +135,7 @@ export function trackKind(
         changed(event.object);
         break;
       case "deleted":
-        reshaped(event.object);
+        reshaped(event.object, false);
         forget(event.object.metadata.uid ?? "", homeOf(resource, event.object));
         break;
     }
@@ -136,7 +145,7 @@ export function trackKind(
 /** Metadata does not show a Pod's Node, but a Pod enters a `spec.nodeName!=` watch when it gets one. */
 export function trackScheduling({ throttle, interest }: TrackerContext): Listener {
   return (event) => {
-    if (event.type === "listed") throttle.submit("list/scheduled", wideChange(undefined, "resync"));
+    if (event.type === "listed") throttle.submit("list/:scheduled", wideChange(undefined, "resync"));
     if (event.type !== "added") return;
     const { object } = event;
     if (reachOf(undefined, fingerprint(object, interest()), object, interest()).itself) {

@@ -71,6 +71,20 @@ test("a selector value left empty by a template makes the policy invalid, rather
   expect(system.reported(ns, "PolicyInvalid")[0]).toContain("spec.target.selector.matchLabels.app");
 });
 
+test("a selector that client-side apply dropped for being empty makes the policy invalid too", async () => {
+  const ns = await freshNamespace(sandbox);
+  await ns.pod("a");
+  const input =
+    "apiVersion: podmark.dev/v1\nkind: MetadataPolicy\nmetadata: {name: p}\nspec:\n  labels: {team: a}\n  target:\n    selector:\n";
+  await sandbox.kubectl(["apply", "-n", ns.name, "-f", "-"], { input });
+  const system = await startSystem(sandbox);
+
+  expect(await ns.writes()).toEqual([]);
+  expect(system.reported(ns, "PolicyInvalid")[0]).toContain(
+    "spec.target.selector: was applied with no value",
+  );
+});
+
 test("there can be only one Installation", async () => {
   const second = {
     apiVersion: "podmark.dev/v1",

@@ -212,6 +212,10 @@ test("with Creation, a rollout's and a CronJob's Pods get their owner's value; o
     `Pod/${old.metadata.name}: label team: it is set only while a Pod is created`,
   );
 
+  const edit = { spec: { jobTemplate: { metadata: { labels: { team: "c" } } } } };
+  await ns.call("PATCH", `/apis/batch/v1/namespaces/${ns.name}/cronjobs/nightly`, edit);
+  await expect.poll(() => labelsAt(ns, { ownerReferences: ownedBy(run) })).toEqual({ team: "c" });
+
   await system.after("MetadataPolicy/p", () => ns.remove("MetadataPolicy", "p"));
   expect(await teams()).toEqual(["a", "b", "none"]);
   expect(await ns.writes()).toEqual([]);

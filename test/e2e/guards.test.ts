@@ -287,6 +287,15 @@ describe("unknown is not empty", () => {
       .poll(() => system.queue.deadLetters().map((letter) => letter.cause))
       .toEqual([expect.stringMatching(/^Failed: .*500/)]);
 
+    // It waited in a group of its own, so its namespace never did.
+    expect(system.lines.filter((line) => String(line.msg).startsWith("trying again"))).toEqual([]);
+    expect(
+      system
+        .eventsIn(ns)
+        .filter(({ type }) => type.includes("deferred"))
+        .map(({ data }) => data.tries),
+    ).toEqual([1, 2, 3, 4]);
+
     system.proxy.hook = undefined;
     await system.sweep();
     expect(await ns.labels("bad")).toEqual({ team: "a" });

@@ -142,6 +142,32 @@ test("a cluster-scoped custom kind can be a target, until a second group makes i
   );
 });
 
+test("a key that a widened copy brought goes when its source loses it", async () => {
+  const ns = await freshNamespace(sandbox, { labels: { a: "1", b: "2" } });
+  await ns.pod("p");
+  const copy = (...include: string[]) => ({ copy: [{ to: "labels", from: { namespace: {} }, include }] });
+  await ns.policy("p", copy("a"));
+  const system = await startSystem(sandbox);
+  await system.after("MetadataPolicy/p", () => ns.patch("MetadataPolicy", "p", { spec: copy("a", "b") }));
+  expect(await ns.labels("p")).toEqual({ a: "1", b: "2" });
+
+  await ns.label("Namespace", ns.name, { b: null });
+  await expect.poll(() => ns.labels("p")).toEqual({ a: "1" });
+});
+
+test("podmark does not take its own withdrawals for a fight", async () => {
+  const ns = await freshNamespace(sandbox);
+  await ns.pod("a");
+  await ns.policy("p", { target: { selector: { matchLabels: { on: "yes" } } }, labels: { team: "a" } });
+  const system = await startSystem(sandbox);
+  for (const on of ["yes", "no", "yes", "no"]) {
+    await ns.label("Pod", "a", { on });
+    await expect.poll(() => ns.labels("a")).toEqual(on === "yes" ? { on, team: "a" } : { on });
+  }
+  await system.settled();
+  expect(system.eventsIn(ns).filter(({ data }) => data.undone)).toEqual([]);
+});
+
 test("a suspended policy writes nothing and keeps what is there, until it resumes", async () => {
   const ns = await freshNamespace(sandbox);
   await ns.pod("a");

@@ -118,6 +118,20 @@ describe("a policy's status", () => {
     expect((await ns.get("MetadataPolicy", "p")).metadata.resourceVersion).toBe(resourceVersion);
   });
 
+  test("is not held up by another policy's kind that cannot be listed, nor are the Pods", async () => {
+    const ns = await freshNamespace(sandbox);
+    await ns.pod("a");
+    const system = await startSystem(sandbox, { status: true });
+    system.proxy.hook = ({ path }) => (path.endsWith("/services") ? { status: 500 } : undefined);
+    await ns.clusterPolicy("services", { target: { kinds: ["Service"] }, labels: { team: "a" } });
+    await ns.clusterPolicy("pods", { labels: { team: "a" } });
+
+    await expect
+      .poll(() => statusOf(ns, "pods", "ClusterMetadataPolicy"))
+      .toMatchObject({ inSync: 1, conditions: [{ status: "True" }] });
+    expect(system.queue.deadLetters()).toEqual([]);
+  });
+
   test("a fight is announced on the Pod", async () => {
     const ns = await freshNamespace(sandbox);
     await ns.pod("a");

@@ -67,6 +67,13 @@ describe("admission rules", () => {
     ).toEqual(["- team=a"]);
   });
 
+  test("so does one whose value depends on a label that the stand-in lacks", () => {
+    const stronger = { priority: 1, derive: [{ label: "team", from: [{ self: { label: "app" } }] }] };
+    const [[blocker]] = rules({ p: { when: "Creation", labels: { team: "a" } }, q: stronger }).spec
+      .ruleSets[1];
+    expect(blocker).toEqual({ when: [], unless: [[{ key: "app", values: [], is: false }]] });
+  });
+
   test.for([
     ["a protected key", { labels: { "pod-template-hash": "x" } }],
     [

@@ -6,12 +6,12 @@ import { manualClock } from "../../support/clock.js";
 const silence = noAnswer("https://example.invalid", "timed out");
 
 /** Fails one request after `ms`, then tells whether the next reaches the server, at once and 20 s later. */
-async function reachesServer({ ms = 15_000, method = "GET", meanwhile = false }) {
+async function reachesServer({ ms = 15_000, method = "GET", meanwhile = false, version = false }) {
   const clock = manualClock();
   const connection = failFast(
     {
       async request({ path }) {
-        if (path === "/fine") return { status: 200, body: {} };
+        if (path === "/fine" || (path === "/version" && version)) return { status: 200, body: {} };
         clock.advance(ms);
         if (meanwhile) await connection.request({ method: "GET", path: "/fine" });
         throw silence;
@@ -31,6 +31,7 @@ test.for([
   ["a refused connection does not", { ms: 1 }, [true, true]],
   ["a write that timed out does not", { method: "PATCH" }, [true, true]],
   ["nor does a timeout while other requests were answered", { meanwhile: true }, [true, true]],
+  ["nor one on a server that still tells its version", { version: true }, [true, true]],
 ] as const)("%s", async ([, failure, expected]) => {
   expect(await reachesServer(failure)).toEqual(expected);
 });
