@@ -55,6 +55,8 @@ export function collectLabel(text: string, edits: LabelEdits = {}): LabelEdits {
   const [, key = "", value] = /^([^=]*)(?:=(.*)|-)$/s.exec(text) ?? [];
   if (key === "") throw new InvalidArgumentError("Write KEY=VALUE, or KEY- to remove one.");
   if (!isLabelKey(key)) throw new InvalidArgumentError(`A key is ${KEY_RULE}.`);
+  if (/,.*[=-]/.test(value ?? ""))
+    throw new InvalidArgumentError("Give one label, and repeat the flag for each other.");
   if (!isLabelValue(value ?? "")) throw new InvalidArgumentError(`A value is ${LABEL_VALUE_RULE}.`);
   return { ...edits, [key]: value ?? null };
 }
@@ -90,4 +92,19 @@ export function parseTime(text: string): Time {
   // Date.parse takes 30 February for a day in March.
   if (!Number.isNaN(at) && new Date(`${day}T00:00Z`).toISOString().startsWith(`${day}`)) return { at };
   throw new InvalidArgumentError("Write it like 2026-12-01, 2026-12-01T09:30, 12h or 7d.");
+}
+
+/** kubectl takes `-n` before the command. Here it belongs to the command, so it is moved behind it. */
+export function namespaceLast(args: readonly string[]): string[] {
+  const rest = [...args];
+  const globals: string[] = [];
+  const moved: string[] = [];
+  for (;;) {
+    const [flag = ""] = rest;
+    const width = ["-n", "--namespace", "--context", "--kubeconfig"].includes(flag) ? 2 : 1;
+    if (/^(-n|--namespace(=|$))/.test(flag)) moved.push(...rest.splice(0, width));
+    else if (/^--(context|kubeconfig)(=|$)/.test(flag)) globals.push(...rest.splice(0, width));
+    else break;
+  }
+  return [...globals, ...rest.toSpliced(rest.includes("--") ? rest.indexOf("--") : rest.length, 0, ...moved)];
 }

@@ -2,6 +2,7 @@
 import { CommanderError } from "commander";
 import { messageOf, UserError } from "../../shared/errors.js";
 import { ApiError } from "../../shared/kube/errors.js";
+import { namespaceLast } from "./flags.js";
 import { createProgram } from "./program.js";
 import { printable } from "./terminal.js";
 
@@ -20,7 +21,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) =>
 );
 
 try {
-  await createProgram().parseAsync();
+  await createProgram().parseAsync(namespaceLast(process.argv.slice(2)), { from: "user" });
 } catch (error) {
   process.exitCode = fail(error);
 }

@@ -11,6 +11,28 @@ import { defineSetup } from "./definitions/setup.js";
 import { defineTemplate } from "./definitions/template.js";
 import { defineValidate } from "./definitions/validate.js";
 
+const FOR_KUBECTL: Readonly<Record<string, string>> = {
+  apply: "kubectl apply -f FILE",
+  get: "kubectl get metadatapolicies,clustermetadatapolicies -A",
+  delete: "kubectl delete -f FILE",
+};
+
+/** Otherwise the nearest spelling is suggested, and for `apply` that is `replay`. */
+function pointToKubectl(program: Command): void {
+  for (const [name, example] of Object.entries(FOR_KUBECTL)) {
+    program
+      .command(name, { hidden: true })
+      .helpOption(false)
+      .allowUnknownOption()
+      .allowExcessArguments()
+      .action(() =>
+        program.error(
+          `error: podmark has no ${name}; policies are Kubernetes objects, so run \`${example}\``,
+        ),
+      );
+  }
+}
+
 export function createProgram(): Command {
   const program = new Command("podmark")
     .description("Keeps labels and annotations on running Pods in line with policies, with no restart.")
@@ -32,5 +54,6 @@ export function createProgram(): Command {
   defineHealth(program);
   defineFleet(program);
   defineArchive(program);
+  pointToKubectl(program);
   return program;
 }

@@ -7,7 +7,7 @@ import { waitFor } from "../sandbox/wait.js";
 import { ACCOUNT } from "./checks.js";
 import { examplePath, waitForResources } from "./examples.js";
 
-const CLI: string = fileURLToPath(new URL("../../dist/podmark.js", import.meta.url));
+export const CLI: string = fileURLToPath(new URL("../../dist/podmark.js", import.meta.url));
 
 export const PATIENCE_MS = 30_000;
 

@@ -3,6 +3,7 @@ import { type KubeObject, MAP_NAMES } from "../../shared/object/object.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { CASES, podsOf } from "./cases.js";
 import { samePod } from "./checks.js";
+import { CLI } from "./podmark.js";
 
 const WIDTH = 110;
 const INDENT: string = " ".repeat(12);
@@ -72,6 +73,9 @@ The sandbox and podmark stay up until Ctrl-C. The kubeconfig is ${kubeconfig}
 In another terminal:
 
   alias k='"${binaries.kubectl}" --kubeconfig "${kubeconfig}"'
+  alias podmark='"${process.execPath}" "${CLI}" --kubeconfig "${kubeconfig}"'
+  podmark status
+  podmark plan -n kafka
   k get metadatapolicies -A
   k explain metadatapolicy.spec
 

@@ -31,6 +31,7 @@ export async function checkMutation({ connection, catalog, policies }: View): Pr
   const problem = await admissionProblem(connection, catalog);
   if (problem === undefined) return passed("Admission", "keys can be set while a Pod is created");
   const needing = policies.filter(actsAtAdmission).map(({ id }) => id);
-  if (needing.length === 0) return passed("Admission", `no policy needs it, but ${problem}`);
+  if (needing.length === 0)
+    return passed("Admission", "keys cannot be set while a Pod is created, and no policy asks for that");
   return failed("Admission", problem, `Fix that, or use when: Running in ${needing.join(", ")}.`);
 }

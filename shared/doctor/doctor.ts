@@ -4,15 +4,16 @@ import { messageOf, UserError } from "../errors.js";
 import { inspectDefinitions } from "../install/crds.js";
 import type { Connection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
-import { formatKind } from "../object/kind.js";
+import { formatKind, type KindName } from "../object/kind.js";
 import { readPath } from "../policy/field-path.js";
+import { filtersOf, sourcesOf, type ValidPolicy } from "../policy/policy.js";
 import { type Cluster, openWholeView, type View } from "../reconcile/cluster.js";
 import { readHeartbeat } from "../watcher/heartbeat.js";
 import { checkGuard, checkMutation } from "./admission.js";
 import { type Check, type CheckName, failed, passed, warning } from "./check.js";
 import { checkHolds } from "./holds.js";
 import { needsOf } from "./needs.js";
-import { checkRights, findActors } from "./rights.js";
+import { checkAccount, checkRights, findActors } from "./rights.js";
 
 const OLDEST_MINOR = 30;
 
@@ -57,6 +58,17 @@ function checkInstallation({ installation: { settings, uninstalling } }: View): 
     : passed("Installation", `this is cluster ${settings.cluster.name}`);
 }
 
+/** By how the policy uses each, in words. */
+function namedKinds(policy: ValidPolicy): Map<string, KindName> {
+  const uses = (verb: string, kind?: KindName): [string, KindName][] =>
+    kind ? [[`${verb} ${formatKind(kind)}`, kind]] : [];
+  return new Map([
+    ...policy.target.kinds.flatMap((kind) => uses("targets", kind)),
+    ...filtersOf(policy).flatMap(({ owner }) => uses("names the owner kind", owner?.kind)),
+    ...sourcesOf(policy).flatMap(({ origin, kind }) => uses(`names the ${origin} kind`, kind)),
+  ]);
+}
+
 async function checkPolicies({ policies, catalog }: View): Promise<Check[]> {
   const checks: Check[] = [];
   for (const policy of policies) {
@@ -64,9 +76,9 @@ async function checkPolicies({ policies, catalog }: View): Promise<Check[]> {
       checks.push(
         failed("Policies", `${policy.id} is invalid: ${policy.problems.join("; ")}`, "Fix it, or delete it."),
       );
-    for (const kind of policy.valid ? policy.target.kinds : []) {
+    for (const [use, kind] of policy.valid ? namedKinds(policy) : []) {
       if ((await catalog.resolve(kind)).found !== "none") continue;
-      const message = `${policy.id} targets ${formatKind(kind)}, which the cluster does not serve`;
+      const message = `${policy.id} ${use}, which the cluster does not serve`;
       checks.push(warning("Policies", message, "Check the spelling, or install that CRD."));
     }
   }
@@ -127,7 +139,12 @@ export async function diagnose(
 
   const actors = await findActors(connection, account);
   await attempt("Policies", () => checkPolicies(view));
-  await attempt("Rights", async () => checkRights(connection, actors, await needsOf(view, onProgress)));
+  await attempt(
+    "Rights",
+    async () =>
+      (account && (await checkAccount(connection, account))) ??
+      checkRights(connection, actors, await needsOf(view, onProgress)),
+  );
   await attempt("Admission", () => checkGuard(view, actors.fromChart));
   await attempt("Admission", () => checkMutation(view));
   await attempt("Watcher", () => checkWatcher(connection, clock));

@@ -3,6 +3,7 @@ import type { ServiceAccountName } from "../credentials/token-request.js";
 import { formatRight, type Identity, missingRights, type Right } from "../install/rights.js";
 import type { Connection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
+import { isMissing } from "../kube/missing.js";
 import { getObject } from "../kube/objects.js";
 import type { Resource } from "../object/kind.js";
 import { type Check, failed, passed } from "./check.js";
@@ -14,6 +15,14 @@ const CLUSTER_ROLE_BINDING: Resource = {
   version: "v1",
   plural: "clusterrolebindings",
   namespaced: false,
+};
+
+const SERVICE_ACCOUNT: Resource = {
+  kind: "ServiceAccount",
+  group: "",
+  version: "v1",
+  plural: "serviceaccounts",
+  namespaced: true,
 };
 
 const subjectsSchema = z.array(
@@ -73,6 +82,19 @@ export async function findActors(
   const bound = account === undefined ? await boundActors(connection, "podmark") : [accountActor(account)];
   const both = bound.length > 0 ? bound : [{ title: "your user" }];
   return { watcher: both, handlers: both, fromChart: false };
+}
+
+/** A failure if it does not exist. It would lack every right, and listing them would hide the cause. */
+export async function checkAccount(
+  connection: Connection,
+  { namespace, name }: ServiceAccountName,
+): Promise<Check | undefined> {
+  if (!(await isMissing(connection, { resource: SERVICE_ACCOUNT, namespace }, name))) return undefined;
+  return failed(
+    "Rights",
+    `service account ${namespace}/${name} does not exist`,
+    "Check --service-account, or create it.",
+  );
 }
 
 function fixFor(missing: readonly Right[], fromChart: boolean): string {

@@ -24,8 +24,11 @@ export interface ExplainedKey extends KeyPlan {
 /** What `explain -o json` prints. */
 export interface Explanation {
   readonly object: { readonly kind: string; readonly namespace?: string; readonly name: string };
-  /** `Pending`: podmark has a write to make. `Reported`: it has none, yet something is not as asked. */
-  readonly state: "InSync" | "Pending" | "Reported";
+  /**
+   * `Pending`: podmark has a write to make. `Reported`: it has none, yet something is not as asked.
+   * `NotInForce`: podmark is uninstalled, with its policies kept.
+   */
+  readonly state: "InSync" | "Pending" | "Reported" | "NotInForce";
   /** Nearest first. */
   readonly owners: readonly OwnerLink[];
   readonly keys: readonly ExplainedKey[];
@@ -65,10 +68,11 @@ export function explain(policies: readonly Policy[], object: KubeObject, sources
   const ownership = ownershipOf(object);
   const subject = { object, base: "base" in ownership ? ownership.base : object, sources };
   const reported = [...planned.keys, ...planned.problems].some(({ reason }) => REASONS[reason] !== "InSync");
+  const state = planned.patch ? "Pending" : reported ? "Reported" : "InSync";
   const { namespace, name } = object.metadata;
   return {
     object: { kind: formatKind(kindOf(object)), namespace, name },
-    state: planned.patch ? "Pending" : reported ? "Reported" : "InSync",
+    state: sources.uninstalling ? "NotInForce" : state,
     owners: ownersOf(object, sources),
     keys: planned.keys.map((key) => explainKey(key, subject)),
     problems: planned.problems,

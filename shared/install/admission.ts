@@ -33,10 +33,17 @@ export async function applyAdmission(connection: Connection, catalog: Catalog): 
 }
 
 /** Returns what was there. */
-export async function deleteAdmission(connection: Connection, catalog: Catalog): Promise<string[]> {
+export async function deleteAdmission(
+  connection: Connection,
+  catalog: Catalog,
+  dryRun = false,
+): Promise<string[]> {
   const deleted: string[] = [];
   for (const resource of (await served(catalog)).toReversed()) {
-    if (await deleteObject(connection, { resource, name: ADMISSION_NAME })) deleted.push(describe(resource));
+    const there = dryRun
+      ? await getObject(connection, { resource }, ADMISSION_NAME)
+      : await deleteObject(connection, { resource, name: ADMISSION_NAME });
+    if (there) deleted.push(describe(resource));
   }
   return deleted;
 }

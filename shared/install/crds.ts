@@ -57,9 +57,17 @@ export async function applyDefinitions(connection: Connection, clock: Clock): Pr
 }
 
 /** Returns the names of those that were there. The Installation's goes last, so that a rerun can finish. */
-export async function deleteDefinitions(connection: Connection, clock: Clock): Promise<string[]> {
+export async function deleteDefinitions(
+  connection: Connection,
+  clock: Clock,
+  dryRun = false,
+): Promise<string[]> {
   const deleted: string[] = [];
   for (const { metadata } of customResourceDefinitions()) {
+    if (dryRun) {
+      if (await getObject(connection, { resource: CRD }, metadata.name)) deleted.push(metadata.name);
+      continue;
+    }
     if (await deleteObject(connection, { resource: CRD, name: metadata.name })) deleted.push(metadata.name);
     await waitFor(connection, clock, metadata.name, "deleted");
   }

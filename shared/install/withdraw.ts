@@ -43,8 +43,8 @@ const UNRECORDED: Installation = {
 };
 
 export interface Withdrawal {
-  /** The objects that were changed. */
-  readonly cleaned: number;
+  /** The objects that were changed, or in a dry run would be. */
+  readonly cleaned: readonly string[];
   /** One line for each thing that is left, and why. */
   readonly left: readonly string[];
 }
@@ -54,11 +54,11 @@ function subjectOf(object: KubeObject): string {
   return nameOf(object) + (namespace === undefined ? "" : ` in ${namespace}`);
 }
 
-async function withdrawKind(kind: KindName, view: View, clock: Clock): Promise<Withdrawal> {
-  const targets = createTargetReconciler(view, clock);
+async function withdrawKind(kind: KindName, view: View, clock: Clock, dryRun: boolean): Promise<Withdrawal> {
+  const targets = createTargetReconciler(view, clock, { dryRun });
   const limit = pLimit(CONCURRENCY);
   const left: string[] = [];
-  let cleaned = 0;
+  const cleaned: string[] = [];
   try {
     const resolved = await view.catalog.resolve(kind);
     if (resolved.found !== "one") return { cleaned, left };
@@ -66,7 +66,7 @@ async function withdrawKind(kind: KindName, view: View, clock: Clock): Promise<W
     for await (const { items } of listPages(view.connection, collection)) {
       const marked = items.filter((object) => own(object.metadata.annotations, LEDGER_KEY) !== undefined);
       for (const decision of await limit.map(marked, (object) => targets.reconcile(collection, object))) {
-        if (decision.outcome === "Patched") cleaned++;
+        if (decision.outcome === "Patched") cleaned.push(subjectOf(decision.object));
         left.push(
           ...findingsOf(decision).map((finding) => describeFinding(subjectOf(decision.object), finding)),
         );
@@ -85,23 +85,27 @@ async function withdrawKind(kind: KindName, view: View, clock: Clock): Promise<W
 export async function withdraw(
   { connection, discovery }: Omit<Cluster, "name">,
   clock: Clock,
+  dryRun = false,
 ): Promise<Withdrawal> {
-  if (await findInstallation(connection)) {
+  if (!dryRun && (await findInstallation(connection))) {
     const mark = { metadata: { annotations: { [UNINSTALLING]: "true" } } };
     await mergePatch(connection, { resource: INSTALLATION, name: INSTALLATION_NAME }, mark);
   }
-  let total = 0;
+  let total: string[] = [];
   for (let pass = 1; pass <= MAX_PASSES; pass++) {
-    const installation = (await findInstallation(connection)) ?? UNRECORDED;
+    // A dry run leaves no mark, so it plans as if there were one.
+    const installation = { ...((await findInstallation(connection)) ?? UNRECORDED), uninstalling: true };
     const view = await withPolicies(
       { connection, catalog: discovery.catalog(), installation, signal: undefined },
       [],
     );
     const results: Withdrawal[] = [];
-    for (const kind of targetKinds([], installation)) results.push(await withdrawKind(kind, view, clock));
-    const cleaned = results.reduce((sum, result) => sum + result.cleaned, 0);
-    if (cleaned === 0) return { cleaned: total, left: results.flatMap((result) => result.left) };
-    total += cleaned;
+    for (const kind of targetKinds([], installation))
+      results.push(await withdrawKind(kind, view, clock, dryRun));
+    const cleaned = results.flatMap((result) => result.cleaned);
+    total = total.concat(cleaned);
+    if (dryRun || cleaned.length === 0)
+      return { cleaned: total, left: results.flatMap((result) => result.left) };
   }
   return { cleaned: total, left: ["keys keep coming back; stop whatever writes them"] };
 }

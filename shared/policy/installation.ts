@@ -26,6 +26,9 @@ export const INSTALLATION_NAME = "podmark";
 /** While the Installation has this annotation, no policy is in force, so every key of ours leaves. */
 export const UNINSTALLING = `${GROUP}/uninstalling`;
 
+export const NOT_IN_FORCE =
+  "no policy is in force since `podmark uninstall`; run `podmark install` to resume";
+
 export const clusterName = z
   .string()
   .regex(CLUSTER_NAME_PATTERN, `not a cluster name: use ${LABEL_VALUE_RULE}`);

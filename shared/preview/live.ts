@@ -56,7 +56,7 @@ async function mayListEverywhere(connection: Connection, signal?: AbortSignal): 
   return (await Promise.all(answers)).every(Boolean);
 }
 
-async function storedPolicies(
+export async function storedPolicies(
   connection: Connection,
   places: Places,
   signal?: AbortSignal,

@@ -2,6 +2,7 @@ import type { Clock } from "../clock.js";
 import type { Connection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
 import type { KubeObject } from "../object/object.js";
+import { NOT_IN_FORCE } from "../policy/installation.js";
 import { type PolicyStatus, readyCondition, statusOf } from "../policy/status-schema.js";
 import { type Cluster, openWholeView } from "../reconcile/cluster.js";
 import { type Heartbeat, readHeartbeat } from "../watcher/heartbeat.js";
@@ -18,10 +19,10 @@ export interface PolicySummary {
   readonly generation: number;
   /** At this generation. */
   readonly ready: boolean;
-  /** The Ready condition's, or `Pending` while podmark has not reported on this generation. */
+  /** The Ready condition's, or `Pending` while podmark has not reported on this generation, or `NotInForce`. */
   readonly reason: string;
   readonly message: string;
-  /** Absent while it is pending. */
+  /** Absent while it is pending or not in force. */
   readonly counts?: Counts;
   readonly examples: PolicyStatus["examples"];
 }
@@ -30,6 +31,8 @@ export interface ClusterSummary {
   readonly cluster: { readonly name: string; readonly labels: Readonly<Record<string, string>> };
   /** `Unknown`: these credentials may not list Leases. */
   readonly watcher: Heartbeat | "None" | "Unknown";
+  /** Set between `podmark uninstall --keep-crds` and `podmark install`. */
+  readonly notInForce?: true;
   readonly policies: readonly PolicySummary[];
 }
 
@@ -53,6 +56,12 @@ export function summarizePolicy(manifest: KubeObject): PolicySummary {
   };
 }
 
+/** The stored status is from before the uninstall, so none of it holds. */
+function outOfForce(policy: PolicySummary): PolicySummary {
+  const { counts, ...rest } = policy;
+  return { ...rest, ready: false, reason: "NotInForce", message: NOT_IN_FORCE, examples: [] };
+}
+
 export async function watcherOf(
   connection: Connection,
   clock: Clock,
@@ -74,19 +83,21 @@ export async function summarize(
   signal?: AbortSignal,
 ): Promise<ClusterSummary> {
   const { installation, manifests } = await openWholeView(cluster, namespace, signal);
+  const policies = manifests.map(summarizePolicy);
   return {
     cluster: installation.settings.cluster,
     watcher: await watcherOf(cluster.connection, clock, signal),
-    policies: manifests.map(summarizePolicy),
+    ...(installation.uninstalling ? { notInForce: true, policies: policies.map(outOfForce) } : { policies }),
   };
 }
 
 /** A suspended policy is as its author wants it. */
-export function needsAttention({ watcher, policies }: ClusterSummary): boolean {
+export function needsAttention({ watcher, notInForce, policies }: ClusterSummary): boolean {
   const down =
     watcher === "None" || (watcher !== "Unknown" && (!watcher.alive || watcher.problem !== undefined));
   return (
     down ||
+    notInForce === true ||
     policies.some(
       ({ ready, reason, counts }) => reason !== "Suspended" && (!ready || (counts?.conflicts ?? 0) > 0),
     )

@@ -1,4 +1,5 @@
 // The template that the user's own apply of a manifest would leave, found by a dry run of that apply.
+import { messageOf, UserError } from "../errors.js";
 import type { ApiRequest } from "../kube/api.js";
 import { parseJson } from "../kube/body.js";
 import { resourcePath } from "../kube/objects.js";
@@ -64,6 +65,14 @@ function applyRequest(
   };
 }
 
+/** The server puts a dump of the whole patch before the cause. */
+export function throwCause(error: unknown): never {
+  const cause = /^.*strict decoding error: (.+)$/s.exec(messageOf(error))?.[1];
+  throw cause === undefined
+    ? error
+    : new UserError(`its manifest has ${cause}; check the spelling and the indentation`);
+}
+
 export async function templateIfApplied(
   run: Run,
   live: KubeObject,
@@ -77,11 +86,13 @@ export async function templateIfApplied(
   const labels = edited(written, { labels: selectorLabels(templateOf(live)) }).metadata?.labels;
   const sent = { ...written, metadata: { ...written.metadata, labels } };
   const request = applyRequest(live, manifest, sent, fieldManager);
-  const { body } = await run.connection.request({
-    ...request,
-    method: "PATCH",
-    path: resourcePath(run.resource, run),
-    query: { ...request.query, dryRun: "All", fieldValidation: "Strict" },
-  });
+  const { body } = await run.connection
+    .request({
+      ...request,
+      method: "PATCH",
+      path: resourcePath(run.resource, run),
+      query: { ...request.query, dryRun: "All", fieldValidation: "Strict" },
+    })
+    .catch(throwCause);
   return edited(templateOf(body), { labels: selectorLabels(written) });
 }

@@ -81,7 +81,8 @@ async function attempt(
   const classification = classifyStored(templateOf(live), template);
   const { verdict, changes } = classification;
   if (verdict === "NONE") return { outcome: "Unchanged", ...classification };
-  const refusal = refuseWorkload(live) ?? refuseChange(live, classification, protectedKeys);
+  const refusal =
+    refuseWorkload(live) ?? refuseChange(live, classification, protectedKeys, "manifest" in wish);
   if (refusal) return refused(refusal, classification);
   // With a hold in the way, the rest could only be checked by ending it.
   if (mode === "Diff" || readJournal(live)) return { outcome: "WouldChange", ...classification };

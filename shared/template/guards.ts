@@ -29,6 +29,7 @@ export function refuseChange(
   workload: KubeObject,
   { changes, reasons }: Classification,
   protectedKeys: readonly string[],
+  hasManifest = true,
 ): Refusal | undefined {
   const selected = changes.find(({ map, key }) => map === "labels" && selectorKeys(workload).includes(key));
   if (selected) {
@@ -39,7 +40,8 @@ export function refuseChange(
   if (reserved)
     return { reason: "ProtectedKey", message: `a controller acts on ${reserved.key}; use another key` };
   if (reasons.length === 0) return undefined;
-  const message = "only new Pods can take this change; apply it as usual, and let it roll";
+  const how = hasManifest ? "apply it as usual" : "make it in the workload's manifest or with `kubectl edit`";
+  const message = `only new Pods can take this change; ${how}, and let it roll`;
   return { reason: "RequiresRestart", message };
 }
 

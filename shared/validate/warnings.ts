@@ -5,6 +5,7 @@ import type { Problem } from "../documents/problem.js";
 import { isProtected } from "../plan/reserved-keys.js";
 import { anyGlobMatches } from "../policy/glob.js";
 import { type Settings, settingsSchema } from "../policy/installation.js";
+import { filtersOf } from "../policy/policy.js";
 import { METADATA_POLICY } from "../policy/schema.js";
 import { tenantProblems } from "../policy/tenancy.js";
 import { type Advice, blindReads } from "./blind-reads.js";
@@ -43,6 +44,15 @@ function statusFields({ sources }: Draft): Advice[] {
   return sources.filter(({ source }) => source.path[0] === "status").map(({ at }) => ({ at, message }));
 }
 
+function ownerGlobs({ policy }: Draft): Advice[] {
+  const message =
+    "is compared as it is written, so * matches no owner; leave name out for any name, or use a selector";
+  return filtersOf(policy).flatMap(({ owner }, index) => {
+    const filter = index === 0 ? ["target"] : ["target", "exclude", index - 1];
+    return owner?.name?.includes("*") ? [{ at: ["spec", ...filter, "owner", "name"], message }] : [];
+  });
+}
+
 function advise(draft: Draft, installations: readonly Settings[]): Advice[] {
   const { manifest, policy } = draft;
   const tenant = manifest.object.kind === METADATA_POLICY.kind;
@@ -57,7 +67,7 @@ function advise(draft: Draft, installations: readonly Settings[]): Advice[] {
     const message = "does not confine a ClusterMetadataPolicy; use a MetadataPolicy or a namespaceSelector";
     advice.push({ at: ["metadata", "namespace"], message });
   }
-  return [...advice, ...statusFields(draft)];
+  return [...advice, ...statusFields(draft), ...ownerGlobs(draft)];
 }
 
 /** With no Installation given, the policies are held to the default one. */

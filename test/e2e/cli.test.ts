@@ -166,7 +166,14 @@ describe("uninstall", () => {
     const both = async () => [await ns.labels("a"), await ns.labels("db", "Service")];
     await expect.poll(both).toEqual([{ team: "ours" }, { team: "ours" }]);
 
-    expect(await asAdmin("uninstall")).toMatchObject({ code: 0 });
+    expect((await asAdmin("uninstall", "--dry-run")).stdout).toMatch(
+      / {2}Service\/db in .* would be deleted/s,
+    );
+    expect(await both()).toEqual([{ team: "ours" }, { team: "ours" }]);
+    expect(await asAdmin("uninstall")).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/\d polic(y|ies) deleted/),
+    });
     expect(await both()).toEqual([{ team: "theirs" }, {}]);
     expect(await sandbox.kubectl(["get", "pods,services", "-A", "-o", "json"])).not.toContain(LEDGER);
     expect(await crds()).toBe("");
@@ -186,6 +193,12 @@ describe("uninstall", () => {
 
     expect(await asAdmin("uninstall", "--keep-crds")).toMatchObject({ code: 0 });
     expect(await ns.labels("a")).toEqual({});
+    for (const args of [["status"], ["explain", "pod/a", "-n", ns.name]])
+      expect(await asAdmin(...args)).toMatchObject({
+        code: 1,
+        stdout: expect.stringContaining("no policy is in force"),
+      });
+    expect((await asAdmin("-n", "shpo", "status")).stderr).toContain("namespace shpo does not exist");
     await asAdmin("install");
     await expect.poll(() => ns.labels("a")).toEqual({ team: "a" });
   });

@@ -1,4 +1,7 @@
 import { UserError } from "../../../shared/errors.js";
+import type { Connection } from "../../../shared/kube/api.js";
+import { isMissing, requireNamespace } from "../../../shared/kube/missing.js";
+import { NAMESPACE } from "../../../shared/object/kind.js";
 import type { KubeObject } from "../../../shared/object/object.js";
 import type { Requirement } from "../../../shared/object/selector.js";
 import { previewCluster } from "../../../shared/preview/live.js";
@@ -41,16 +44,31 @@ async function offline(flags: PlanFlags, paths: readonly string[]): Promise<Prev
   return previewSaved(await readObjects(paths), request);
 }
 
+/** Only a warning, since the same change may be about to create the namespace. */
+async function missingHomes(connection: Connection, { policies = [] }: PreviewRequest): Promise<string[]> {
+  const warnings: string[] = [];
+  for (const name of new Set(policies.flatMap(({ metadata }) => metadata.namespace ?? []))) {
+    if (await isMissing(connection, { resource: NAMESPACE }, name))
+      warnings.push(
+        `the namespace ${name} does not exist, so its policies match nothing; check metadata.namespace, or create it`,
+      );
+  }
+  return warnings;
+}
+
 function live(flags: PlanFlags): Promise<Preview> {
   return withSession(flags, async (session) => {
     const request = await requestOf(flags, session.namespace);
+    await requireNamespace(session.connection, flags.namespace);
+    const missing = await missingHomes(session.connection, request);
     const progress = startProgress();
-    return previewCluster(session, {
+    const preview = await previewCluster(session, {
       ...request,
       fallbackNamespace: session.namespace,
       clusterName: session.context?.split("/").at(-1),
       onProgress: (planned) => progress.update(`planned ${plural(planned, "object")}`),
     }).finally(progress.done);
+    return { ...preview, warnings: [...preview.warnings, ...missing] };
   });
 }
 

@@ -1,4 +1,5 @@
 import { systemClock as clock } from "../../../shared/clock.js";
+import { requireNamespace } from "../../../shared/kube/missing.js";
 import { needsAttention, summarize } from "../../../shared/status/summary.js";
 import { type OutputFlags, show } from "../output.js";
 import { type ClusterFlags, withSession } from "../session.js";
@@ -10,6 +11,7 @@ interface StatusFlags extends ClusterFlags, OutputFlags {
 
 export default function status(flags: StatusFlags): Promise<void> {
   return withSession(flags, async (session) => {
+    await requireNamespace(session.connection, flags.namespace);
     const summary = await summarize(session, flags.namespace, clock);
     show(flags, "StatusReport", summary, () => viewStatus(summary, clock.now()));
     if (needsAttention(summary)) process.exitCode = 1;

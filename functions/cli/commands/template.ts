@@ -76,9 +76,9 @@ export function apply(flags: FileFlags): Promise<void> {
   return fromFiles(flags, optionsOf(flags));
 }
 
-export function set(flags: SetFlags, operand = ""): Promise<void> {
+export function set(flags: SetFlags, ...operands: string[]): Promise<void> {
   return withSession(flags, async ({ connection, namespace }) => {
-    const target = parseWorkload(operand, flags.namespace || namespace);
+    const target = parseWorkload(operands.join("/"), flags.namespace || namespace);
     const edits = { labels: flags.label, annotations: flags.annotation };
     const options = optionsOf(flags);
     report(flags, options, [await changeTemplate(connection, target, { edits }, options)]);

@@ -2,30 +2,58 @@ import { systemClock } from "../../../shared/clock.js";
 import { deleteAdmission } from "../../../shared/install/admission.js";
 import { deleteDefinitions } from "../../../shared/install/crds.js";
 import { withdraw } from "../../../shared/install/withdraw.js";
+import { policyId } from "../../../shared/policy/parse.js";
+import { storedPolicies } from "../../../shared/preview/live.js";
 import { type OutputFlags, plural, show } from "../output.js";
 import { type ClusterFlags, withSession } from "../session.js";
 
 interface UninstallFlags extends ClusterFlags, OutputFlags {
   readonly keepCrds?: boolean;
   readonly force?: boolean;
+  readonly dryRun?: boolean;
 }
 
 const KEPT = "The policies are kept, and not in force until `podmark install`.";
 const HELD = "The CRDs are kept. Deal with the above and run this again, or add --force to leave it behind.";
 
+function indented(lines: readonly string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}
+
 export default function uninstall(flags: UninstallFlags): Promise<void> {
   return withSession(flags, async (session) => {
+    const { connection, discovery } = session;
+    const { dryRun = false } = flags;
     // First, so that no new Pod arrives with keys behind our back.
-    const admission = await deleteAdmission(session.connection, session.discovery.catalog());
-    const { cleaned, left } = await withdraw(session, systemClock);
+    const admission = await deleteAdmission(connection, discovery.catalog(), dryRun);
+    const { cleaned, left } = await withdraw(session, systemClock, dryRun);
     const kept = flags.keepCrds ? KEPT : left.length > 0 && !flags.force ? HELD : undefined;
-    const deleted = kept === undefined ? await deleteDefinitions(session.connection, systemClock) : [];
-    show(flags, "UninstallResult", { cleaned, left, admission, deleted }, () => [
-      ...admission.map((name) => `${name} deleted`),
-      `podmark's keys removed from ${plural(cleaned, "object")}`,
-      ...(left.length > 0 ? ["Left in place:", ...left.map((line) => `  ${line}`)] : []),
-      ...deleted.map((name) => `customresourcedefinition/${name} deleted`),
-      ...(kept === undefined ? [] : [kept]),
+    const policies = kept === undefined ? (await storedPolicies(connection, [undefined])).map(policyId) : [];
+    const deleted = kept === undefined ? await deleteDefinitions(connection, systemClock, dryRun) : [];
+    const result = {
+      dryRun,
+      cleaned: cleaned.length,
+      ...(dryRun && { objects: cleaned }),
+      left,
+      admission,
+      policies,
+      deleted,
+    };
+    const would = dryRun ? "would be " : "";
+    show(flags, "UninstallResult", result, () => [
+      ...admission.map((name) => `${name} ${would}deleted`),
+      `podmark's keys ${would}removed from ${plural(cleaned.length, "object")}`,
+      ...(dryRun ? indented(cleaned) : []),
+      ...(left.length > 0 ? [dryRun ? "Would be left in place:" : "Left in place:", ...indented(left)] : []),
+      ...(policies.length > 0
+        ? [`${plural(policies.length, "policy", "policies")} ${would}deleted`, ...indented(policies)]
+        : []),
+      ...deleted.map((name) => `customresourcedefinition/${name} ${would}deleted`),
+      ...(dryRun
+        ? [`Dry run: nothing was changed.${kept ? " The policies and CRDs would be kept." : ""}`]
+        : kept
+          ? [kept]
+          : []),
     ]);
     if (left.length > 0) process.exitCode = 1;
   });

@@ -1,4 +1,8 @@
+import { entriesOf } from "../../../shared/documents/manifests.js";
+import { readAll, type SavedFile } from "../../../shared/documents/read.js";
 import { UserError } from "../../../shared/errors.js";
+import { readPath } from "../../../shared/policy/field-path.js";
+import { API_VERSION } from "../../../shared/policy/fields.js";
 import { validate } from "../../../shared/validate/validate.js";
 import { loadFiles, nameInput } from "../files.js";
 import { type OutputFlags, show } from "../output.js";
@@ -9,14 +13,28 @@ interface ValidateFlags extends OutputFlags {
   readonly strict?: boolean;
 }
 
+function nextStep(paths: readonly string[], files: readonly SavedFile[]): string {
+  const { entries } = entriesOf(readAll(files).documents);
+  if (
+    entries.some(({ value }) =>
+      /(kyverno\.io|gatekeeper\.sh)\//.test(String(readPath(value, ["apiVersion"]))),
+    )
+  )
+    return "to convert Kyverno or Gatekeeper policies, run `podmark import -f FILE`";
+  const folder = paths.some((path) => !files.some(({ file }) => file === nameInput([path])));
+  return folder
+    ? "check the path. In a folder, only .yaml, .yml and .json files are read"
+    : `give manifests with apiVersion ${API_VERSION}`;
+}
+
 export default async function validateFiles(flags: ValidateFlags): Promise<void> {
-  const validation = validate(await loadFiles(flags.filename));
+  const files = await loadFiles(flags.filename);
+  const validation = validate(files);
   const { valid, counts, findings } = validation;
   // A CI job that points at the wrong folder must not pass.
   if (valid && counts.policies + counts.installations + counts.fleets === 0) {
     throw new UserError(
-      `${nameInput(flags.filename)}: no policy, Installation or Fleet found; check the path. ` +
-        "In a folder, only .yaml, .yml and .json files are read",
+      `${nameInput(flags.filename)}: no policy, Installation or Fleet found; ${nextStep(flags.filename, files)}`,
     );
   }
   show(flags, "ValidationResult", validation, () => viewValidation(validation));

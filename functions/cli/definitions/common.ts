@@ -3,12 +3,22 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { NAMESPACE_PATTERN } from "../../../shared/object/syntax.js";
 import { DEFAULT_PARALLEL, parseCount, parseLabelSelector } from "../flags.js";
 
+/** A shell glob after -f leaves every file but the first as an operand. */
+function refuseStrayFiles(command: Command): void {
+  if (command.args.length > 0)
+    command.error(
+      `error: unexpected argument '${command.args[0]}'; -f takes one path, so repeat -f for each file, or give the folder`,
+    );
+}
+
 /** Adds the examples, and an action that loads the command's code only when it runs. */
 export function implement<Flags>(
   command: Command,
   examples: readonly string[],
   load: () => Promise<{ default: (flags: Flags, ...operands: string[]) => Promise<void> }>,
 ): void {
+  if (command.registeredArguments.length === 0 && command.options.some(({ long }) => long === "--filename"))
+    command.allowExcessArguments().hook("preAction", refuseStrayFiles);
   command
     .addHelpText("after", `\nExamples:\n${examples.map((line) => `  ${line}`).join("\n")}`)
     .action(async () => (await load()).default(command.optsWithGlobals() as Flags, ...command.args));

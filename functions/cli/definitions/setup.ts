@@ -26,12 +26,13 @@ export function defineSetup(program: Command): void {
     program
       .command("uninstall")
       .description("remove every key that podmark set, then the CRDs and with them all policies")
+      .option("--dry-run", "list the objects, policies and CRDs that it would touch, and write nothing")
       .option("--keep-crds", "remove the keys only; `podmark install` puts the policies back in force")
       .addOption(
         new Option("--force", "remove the CRDs even if some keys could not be removed").conflicts("keepCrds"),
       )
       .addOption(outputOption()),
-    ["podmark uninstall", "podmark uninstall --keep-crds"],
+    ["podmark uninstall --dry-run", "podmark uninstall", "podmark uninstall --keep-crds"],
     () => import("../commands/uninstall.js"),
   );
 }

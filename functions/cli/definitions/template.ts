@@ -53,6 +53,7 @@ export function defineTemplate(program: Command): void {
   implement(
     writing(subcommand("set", "set or remove keys in a workload's template and on its Pods"))
       .argument("<kind/name>", "a Deployment, StatefulSet or DaemonSet; with no keys, only end a hold on it")
+      .argument("[name]", "the name, if it is given apart from the kind")
       .option("--label <key=value>", "set a label, or remove it with KEY-; repeatable", collectLabel)
       .option("--annotation <key=value>", "the same for an annotation", collectAnnotation),
     [

@@ -2,6 +2,7 @@ import type { ExplainedKey, Explanation, OwnerLink } from "../../../shared/expla
 import type { Verdict } from "../../../shared/explain/verdicts.js";
 import { MAP_NAMES } from "../../../shared/object/object.js";
 import { REASONS, type Reason } from "../../../shared/plan/types.js";
+import { NOT_IN_FORCE } from "../../../shared/policy/installation.js";
 import { type Line, paint, type Span, table } from "../output.js";
 
 /** An annotation can hold 256 KiB. `-o json` has all of it. */
@@ -11,6 +12,7 @@ const STATES: Readonly<Record<Explanation["state"], Span>> = {
   InSync: paint("green", "in sync"),
   Pending: paint("yellow", "a write is pending"),
   Reported: paint("red", "not as the policies ask"),
+  NotInForce: paint("yellow", NOT_IN_FORCE),
 };
 
 const SETTLED: Partial<Record<Reason, string>> = {
@@ -87,6 +89,15 @@ function section(title: string, lines: readonly Line[]): Line[] {
   return lines.length === 0 ? [] : ["", paint("bold", `${title}:`), ...lines];
 }
 
+/** A workload is "in sync" whatever state its Pods are in, which is easily misread. */
+function podHint(kind: string, policies: readonly Verdict[]): Line[] {
+  if (kind === "Pod" || !policies.some(({ part }) => part === "kinds")) return [];
+  return [
+    "",
+    "This covers the object itself. For policies that target Pods, run `podmark explain pod/NAME`.",
+  ];
+}
+
 export function viewExplanation({ object, state, owners, keys, problems, policies }: Explanation): Line[] {
   const [labels = [], annotations = []] = MAP_NAMES.map((map) =>
     keys.filter((key) => key.map === map).flatMap(keyLines),
@@ -112,5 +123,6 @@ export function viewExplanation({ object, state, owners, keys, problems, policie
       "Policies",
       policies.length > 0 ? table(policies.map(verdictRow), "  ") : ["  none in force here"],
     ),
+    ...podHint(object.kind, policies),
   ];
 }

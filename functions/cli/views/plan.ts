@@ -73,9 +73,13 @@ function changeLine(group: Group<Entry<Change>>, variants: number): Span[] {
 
 function findingLine(finding: PreviewFinding, variants = 1): Span[] {
   const { reason, policy, kind, map, key, old, wanted, detail } = finding;
+  const met = wanted !== undefined && wanted === old;
   const subject = [
     map && key !== undefined && `${describeKey({ map, key })}${old === undefined ? "" : ` is ${quote(old)}`}`,
-    policy && `policy ${policy}${wanted === undefined ? "" : ` wants ${quote(wanted)}`}`,
+    policy &&
+      (met
+        ? `as policy ${policy} wants`
+        : `policy ${policy}${wanted === undefined ? "" : ` wants ${quote(wanted)}`}`),
     kind && `kind ${kind}`,
   ].filter(Boolean);
   return [

@@ -1,3 +1,4 @@
+import { NOT_IN_FORCE } from "../../../shared/policy/installation.js";
 import type { ClusterSummary, PolicySummary } from "../../../shared/status/summary.js";
 import { type Line, paint, type Span, table } from "../output.js";
 
@@ -58,11 +59,11 @@ function details(policy: PolicySummary): Line[] {
   ];
 }
 
-export function viewStatus({ cluster, watcher, policies }: ClusterSummary, now: number): Line[] {
+export function viewStatus({ cluster, watcher, notInForce, policies }: ClusterSummary, now: number): Line[] {
   return [
     [`Cluster ${cluster.name}. Watcher: `, describeWatcher(watcher, now), "."],
     "",
     ...(policies.length === 0 ? ["No policies."] : table([POLICY_HEADER, ...policies.map(policyRow)])),
-    ...policies.flatMap(details),
+    ...(notInForce ? ["", paint("yellow", `NotInForce: ${NOT_IN_FORCE}.`)] : policies.flatMap(details)),
   ];
 }

@@ -27,7 +27,9 @@ function viewChange(change: KeyChange): Span {
 function viewKept(kept: readonly KeptKey[]): Span[] {
   const groups = new Map<string, string[]>();
   for (const entry of kept) {
-    const why = entry.policy ? `is left to ${entry.policy}` : "stays as another writer left it";
+    const why = entry.policy
+      ? `is held by policy ${entry.policy}, whose onConflict decides its value`
+      : "stays as another writer left it";
     const text = `${nameKey(entry)} ${why}`;
     groups.set(text, [...(groups.get(text) ?? []), entry.pod]);
   }

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { collectLabel, parseDuration } from "../../../functions/cli/flags.js";
+import { collectLabel, namespaceLast, parseDuration } from "../../../functions/cli/flags.js";
+import { createProgram } from "../../../functions/cli/program.js";
 
 test.for([
   ["90s", 90_000],
@@ -13,4 +14,29 @@ test.for(["10", "0s", "1.5h", "-1m", "25h", "5 m"])("%s is no duration", (text) 
 test("labels are set, emptied and removed as with kubectl", () => {
   const edits = ["a=1", "example.com/b=", "c-d-"].reduce((sum, text) => collectLabel(text, sum), {});
   expect(edits).toEqual({ a: "1", "example.com/b": "", "c-d": null });
+});
+
+test("a list of labels is told to repeat the flag", () => {
+  expect(() => collectLabel("a=b,c=d")).toThrow("repeat the flag");
+});
+
+test.for([
+  ["-n shop status", "status -n shop"],
+  [
+    "--context c --namespace=shop template set deploy web",
+    "--context c template set deploy web --namespace=shop",
+  ],
+  ["-nshop explain -- pod/a", "explain -nshop -- pod/a"],
+  ["plan -n shop -f a", "plan -n shop -f a"],
+] as const)("%s is read as %s", ([typed, read]) =>
+  expect(namespaceLast(typed.split(" ")).join(" ")).toBe(read),
+);
+
+test.for([
+  ["apply -f x", "kubectl apply -f"],
+  ["validate -f a.yaml b.yaml", "repeat -f"],
+] as const)("%s points to %s", async ([typed, hint]) => {
+  const program = createProgram();
+  for (const command of [program, ...program.commands]) command.configureOutput({ writeErr() {} });
+  await expect(program.parseAsync(typed.split(" "), { from: "user" })).rejects.toThrow(hint);
 });

@@ -11,6 +11,7 @@ import {
   settingsSchema,
   sourcesFrom,
 } from "../../../shared/index.js";
+import { throwCause } from "../../../shared/template/applied.js";
 import { refuseChange, refuseWorkload } from "../../../shared/template/guards.js";
 import { HOLD_KEY, newJournal, readJournal } from "../../../shared/template/journal.js";
 import { planPod } from "../../../shared/template/pod-patch.js";
@@ -140,4 +141,9 @@ test("each outcome reads plainly", () => {
   return expect(renderLines(viewTemplates(reports), false)).toMatchFileSnapshot(
     "../../golden/template/outcomes.txt",
   );
+});
+
+test("a mistyped field is named without the server's dump of the patch", () => {
+  const said = 'patch: Invalid value: "map[spec:map[]]": strict decoding error: unknown field "spec.lables"';
+  expect(() => throwCause(new Error(said))).toThrow(/^its manifest has unknown field "spec.lables"; check/);
 });

@@ -124,3 +124,13 @@ describe("warnings", () => {
     expect(said(policy, installation)).toEqual(saying("may not set a"));
   });
 });
+
+it("says how to name namespaces, and that an owner's name is no glob", () => {
+  expect(said(manifest({ labels, target: { namespaces: ["a"] } }))).toEqual(
+    saying("kubernetes.io/metadata.name"),
+  );
+  const owner = { kind: "StatefulSet", name: "db-*" };
+  expect(said(manifest({ labels, target: { owner, exclude: [{ owner }] } }))).toEqual(
+    saying("Warning spec.target.owner.name", "Warning spec.target.exclude[0].owner.name"),
+  );
+});

@@ -1,0 +1,25 @@
+import { UserError } from "../errors.js";
+import { NAMESPACE } from "../object/kind.js";
+import type { Collection, Connection } from "./api.js";
+import { failureOf } from "./errors.js";
+import { getObject } from "./objects.js";
+
+/** True only when the server says so: an object that the user may not read may well be there. */
+export async function isMissing(
+  connection: Connection,
+  collection: Collection,
+  name: string,
+): Promise<boolean> {
+  try {
+    return (await getObject(connection, { ...collection, metadataOnly: true }, name)) === undefined;
+  } catch (error) {
+    if (failureOf(error) === "Forbidden") return false;
+    throw error;
+  }
+}
+
+/** A list in a mistyped namespace is empty, which would pass as clean. */
+export async function requireNamespace(connection: Connection, name: string | undefined): Promise<void> {
+  if (name !== undefined && (await isMissing(connection, { resource: NAMESPACE }, name)))
+    throw new UserError(`the namespace ${name} does not exist; check -n and --context`);
+}
