@@ -65,6 +65,11 @@ rules:
     resources: [replicasets]
     verbs: [get, list, watch]
 
+  # Tables, for `lookup`. Add resourceNames to grant only those.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch]
+
   # Operators' kinds, each by name. Add those that own your Pods or that your policies read.
   - apiGroups: [starrocks.com]
     resources: [starrocksclusters]

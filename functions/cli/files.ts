@@ -9,6 +9,7 @@ import { readAll, type SavedDocument, type SavedFile } from "../../shared/docume
 import { messageOf, UserError } from "../../shared/errors.js";
 import { compareText, type KubeObject } from "../../shared/object/object.js";
 import { checkPolicies } from "../../shared/validate/policies.js";
+import { checkConfigMaps, isSheet } from "../../shared/validate/tables.js";
 import { plural } from "./output.js";
 
 const STDIN = "<stdin>";
@@ -98,21 +99,42 @@ export async function loadFiles(paths: readonly string[]): Promise<SavedFile[]> 
   return files;
 }
 
+/** A bare table would read as one long YAML string, and be passed over without a word. */
+async function loadManifests(paths: readonly string[]): Promise<SavedFile[]> {
+  const files = await loadFiles(paths);
+  const sheet = files.find(isSheet)?.file;
+  if (sheet === undefined) return files;
+  throw new UserError(
+    `${sheet}: a table is read from its ConfigMap; make one with ` +
+      `\`kubectl create configmap NAME -n NAMESPACE --from-file ${sheet} --dry-run=client -o yaml\``,
+  );
+}
+
 /** Every document in the files. Throws a `UserError` that lists every problem. */
 export async function readFiles(paths: readonly string[]): Promise<SavedDocument[]> {
-  const { documents, problems } = readAll(await loadFiles(paths));
+  const { documents, problems } = readAll(await loadManifests(paths));
   refuseProblems(problems);
   return [...documents];
 }
 
-/** The policies in the files, checked, as the API server would store them. Other kinds are passed over. */
-export async function readPolicies(paths: readonly string[], namespace: string): Promise<KubeObject[]> {
-  const read = readAll(await loadFiles(paths));
-  const found = entriesOf(read.documents);
-  const { policies, problems } = checkPolicies(found.entries, namespace);
-  refuseProblems([...read.problems, ...found.problems, ...problems]);
-  if (policies.length > 0) return policies.map(({ object }) => object);
+/** What `-f` proposes. */
+export interface Proposal {
+  readonly policies: KubeObject[];
+  /** The ConfigMaps among them. */
+  readonly tables: KubeObject[];
+}
+
+/** The policies and tables in the files, as the API server would store them. Other kinds are passed over. */
+export async function readProposal(paths: readonly string[], namespace: string): Promise<Proposal> {
+  const read = readAll(await loadManifests(paths));
+  const { entries, problems: unlisted } = entriesOf(read.documents);
+  const { policies, problems } = checkPolicies(entries, namespace);
+  const { tables, problems: malformed } = checkConfigMaps(entries, namespace);
+  refuseProblems([...read.problems, ...unlisted, ...problems, ...malformed]);
+  if (policies.length + tables.length > 0) {
+    return { policies: policies.map(({ object }) => object), tables: tables.map(({ object }) => object) };
+  }
   throw new UserError(
-    `${nameInput(paths)}: no policy found; name files that hold a MetadataPolicy or a ClusterMetadataPolicy`,
+    `${nameInput(paths)}: no policy found; name files that hold a MetadataPolicy, a ClusterMetadataPolicy or a table's ConfigMap`,
   );
 }

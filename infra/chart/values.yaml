@@ -33,6 +33,9 @@ tenants:
 extraSources: []
 extraTargets: []
 
+# The names of the ConfigMaps that `lookup` may read, in any namespace. "*": all. []: none.
+tables: ["*"]
+
 # Who reconciles, besides the group podmark:reconcilers. The admission policy binds them too.
 #   - {kind: User, name: "arn:aws:iam::111122223333:role/podmark-reconcile"}
 extraReconcilers: []

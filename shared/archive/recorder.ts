@@ -5,8 +5,7 @@ import { messageOf } from "../errors.js";
 import { type Change, EVENT_TYPES } from "../events/schema.js";
 import { formatKind } from "../object/kind.js";
 import { kindOf, type MapName } from "../object/object.js";
-import { queryKey } from "../plan/snapshot.js";
-import type { KeyPlan } from "../plan/types.js";
+import type { KeyPlan, Query, Reading } from "../plan/types.js";
 import { UNRECORDED } from "../plan/unrecorded.js";
 import { anyGlobMatches } from "../policy/glob.js";
 import { policyId } from "../policy/parse.js";
@@ -25,6 +24,7 @@ import {
   type RecordedSource,
 } from "./records.js";
 import { redactKey, redactSpec, secretsOf } from "./redact.js";
+import { recordRow, sourceKey } from "./rows.js";
 
 /** A long pass is cut into several batches of about this many characters. */
 const CHUNK_SIZE = 2 ** 20;
@@ -79,6 +79,18 @@ function recordPolicies({ manifests, policies }: PassFacts["view"], { secrets }:
       problems,
     };
   });
+}
+
+/** Undefined for a row that a redacted key may have looked up: its key and its value are both secret. */
+function recordSource(query: Query, reading: Reading, scope: Scope): RecordedSource | undefined {
+  if (query.row !== undefined) {
+    const secret = scope.policies
+      .flatMap(({ keys }) => keys)
+      .some(({ lookup, map, key }) => lookup?.configMap === query.name && scope.secrets.key(map, key));
+    return secret ? undefined : recordRow(query, query.row, reading);
+  }
+  if ("error" in reading) return { query, error: reading.error };
+  return { query, objects: reading.objects.map((object) => cutSource(object, query, scope)) };
 }
 
 function recordDecision(decision: Decision, scope: Scope): Omit<DecisionRecord["data"], "batch"> {
@@ -164,12 +176,9 @@ export function startRecording(facts: PassFacts, sink: ArchiveSink, clock: Clock
       close();
     draft ??= open(now);
     for (const { query, reading } of decision.reads ?? []) {
-      const key = queryKey(query);
-      if (draft.sources.has(key)) continue;
-      const source: RecordedSource =
-        "error" in reading
-          ? { query, error: reading.error }
-          : { query, objects: reading.objects.map((object) => cutSource(object, query, scope)) };
+      const key = sourceKey(query);
+      const source = draft.sources.has(key) ? undefined : recordSource(query, reading, scope);
+      if (source === undefined) continue;
       draft.sources.set(key, source);
       draft.size += JSON.stringify(source).length;
     }

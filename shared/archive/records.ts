@@ -61,7 +61,8 @@ const keyPlan = z.object({
   losers: z.array(text).readonly(),
 });
 
-const query = z.object({ kind: text, namespace: maybe, name: maybe });
+const row = z.object({ file: maybe, keyColumn: text, valueColumn: text, key: text });
+const query = z.object({ kind: text, namespace: maybe, name: maybe, row: row.optional() });
 
 const envelope = { specversion: z.literal("1.0"), id: text, source: text, time: z.iso.datetime() };
 
@@ -91,7 +92,12 @@ export const batchSchema = z.object({
       }),
     ),
     sources: z.array(
-      z.union([z.object({ query, objects: z.array(object) }), z.object({ query, error: text })]),
+      z.union([
+        z.object({ query, objects: z.array(object) }),
+        z.object({ query, error: text }),
+        /** One row of a table. Null: it had none for that key. */
+        z.object({ query, found: text.nullable() }),
+      ]),
     ),
   }),
 });

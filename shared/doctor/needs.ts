@@ -2,7 +2,7 @@ import { actsAtAdmission } from "../admission/rules.js";
 import { STOCK_CONTROLLERS } from "../admission/stand-ins.js";
 import { HANDLER_RIGHTS, type Right, rightsOn, WATCHER_RIGHTS } from "../install/rights.js";
 import { EVENT } from "../kube/announce.js";
-import { formatKind, type KindName, POD, parseKind, type Resource } from "../object/kind.js";
+import { CONFIG_MAP, formatKind, type KindName, POD, parseKind, type Resource } from "../object/kind.js";
 import { guardQueries } from "../plan/selector-guard.js";
 import type { Query, Sources } from "../plan/types.js";
 import { ADMISSION_RULES } from "../policy/admission-rules.js";
@@ -25,7 +25,8 @@ async function queriesOf(
 ): Promise<{ got: Set<string>; listed: Set<string> }> {
   const got = new Set<string>();
   const listed = new Set<string>();
-  const note = ({ kind, name }: Query): unknown => (name === undefined ? listed : got).add(kind);
+  // Tables are granted by name.
+  const note = ({ kind, name, row }: Query): unknown => row ?? (name === undefined ? listed : got).add(kind);
   const noting = (sources: Sources): Sources => ({
     ...sources,
     read(query) {
@@ -67,14 +68,18 @@ export async function needsOf(view: View, onProgress: (objects: number) => void)
   const met = await served([...got].map(parseKind));
   const recordsKinds = targets.some((resource) => formatKind(resource) !== POD.kind);
   const reported = [CLUSTER_METADATA_POLICY, METADATA_POLICY, ...(recordsKinds ? [INSTALLATION] : [])];
+  const onTables = (...verbs: string[]): Right[] =>
+    interest.tables.flatMap(({ name }) => verbs.map((verb) => ({ resource: CONFIG_MAP, verb, name })));
   return {
     watcher: [
       ...WATCHER_RIGHTS,
       ...rightsOn([...named, ...(interest.followsOwners ? met : [])], "list", "watch"),
+      ...onTables("list", "watch"),
     ],
     handlers: [
       ...HANDLER_RIGHTS,
       ...rightsOn([INSTALLATION, ...named, ...met], "get"),
+      ...onTables("get"),
       ...rightsOn(
         [CLUSTER_METADATA_POLICY, METADATA_POLICY, ...(await served([...listed].map(parseKind)))],
         "list",

@@ -104,10 +104,12 @@ function fixFor(missing: readonly Right[], fromChart: boolean): string {
   const targets = names(
     missing.filter(({ verb, subresource }) => verb === "patch" && subresource === undefined),
   );
-  const sources = [...names(missing.filter(({ verb }) => ["get", "list", "watch"].includes(verb)))].filter(
-    (name) => !targets.has(name),
-  );
+  const sources = [
+    ...names(missing.filter(({ verb, name }) => !name && ["get", "list", "watch"].includes(verb))),
+  ].filter((name) => !targets.has(name));
+  const tables = new Set(missing.flatMap(({ name }) => name ?? []));
   const values = [
+    ...(tables.size > 0 ? [`${[...tables].join(", ")} in tables`] : []),
     ...(targets.size > 0 ? [`${[...targets].join(", ")} in extraTargets`] : []),
     ...(sources.length > 0 ? [`${sources.join(", ")} in extraSources`] : []),
   ];

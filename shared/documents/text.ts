@@ -1,12 +1,6 @@
+import { encodingOf } from "../object/encoding.js";
 import { LIMITS, TOO_LARGE } from "./limits.js";
 import type { Problems } from "./problem.js";
-
-/** By the byte order mark, or else by where the zero byte of a first ASCII character falls. */
-export function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return "utf-16be";
-  return "utf-8";
-}
 
 function decodes(bytes: Uint8Array, encoding: string): boolean {
   try {

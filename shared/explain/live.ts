@@ -16,7 +16,8 @@ export interface Question {
   readonly name: string;
   readonly namespace: string;
   /** Policies to take as applied: each replaces the cluster's of the same name. */
-  readonly proposed: readonly KubeObject[];
+  readonly policies?: readonly KubeObject[];
+  readonly tables?: readonly KubeObject[];
 }
 
 async function targetResource(discovery: Discovery, typed: string): Promise<Resource> {
@@ -36,11 +37,11 @@ async function targetResource(discovery: Discovery, typed: string): Promise<Reso
 }
 
 export async function explainLive(cluster: Omit<Cluster, "name">, question: Question): Promise<Explanation> {
-  const { name, proposed } = question;
+  const { name, policies, tables } = question;
   const resource = await targetResource(cluster.discovery, question.kind);
   const namespace = resource.namespaced ? question.namespace : undefined;
   const stored = await openView(cluster, namespace);
-  const view = await withPolicies(stored, overlay(stored.manifests, proposed));
+  const view = await withPolicies({ ...stored, tables }, overlay(stored.manifests, policies));
   const reader = createReader(view);
   const object = await getObject(cluster.connection, reader.targets(resource, namespace), name);
   if (object === undefined) {

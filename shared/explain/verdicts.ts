@@ -3,9 +3,10 @@ import { formatKind } from "../object/kind.js";
 import { type KubeObject, kindOf, own, type StringMap } from "../object/object.js";
 import { formatSelector, type Requirement, selects } from "../object/selector.js";
 import { type Miss, matchPolicy } from "../plan/match.js";
+import { whyNoValue } from "../plan/rules.js";
 import { namespaceOf } from "../plan/surroundings.js";
-import type { Plan, Reason, Sources } from "../plan/types.js";
-import type { Filter, Policy, ValidPolicy } from "../policy/policy.js";
+import type { KeyPlan, Plan, Reason, Sources } from "../plan/types.js";
+import type { Filter, KeyRule, Policy, ValidPolicy } from "../policy/policy.js";
 
 export interface Verdict {
   readonly policy: string;
@@ -86,16 +87,21 @@ function whyNot(miss: Miss, policy: ValidPolicy, { object, base, sources }: Subj
 }
 
 /** A matching policy leaves no trace in the plan for a key that no source has a value for. */
-function unsetKeys(policy: ValidPolicy, { keys, problems }: Plan): Why {
+function unsetKeys(policy: ValidPolicy, { keys, problems }: Plan, { base, sources }: Subject): Why {
+  const context = { target: base, sources, tenant: policy.namespace !== undefined };
   const claimed = keys.filter(
     (key) => key.losers.includes(policy.id) || (key.policy === policy.id && !LEAVING.includes(key.reason)),
   );
+  const planned = (rule: KeyRule): KeyPlan | undefined =>
+    claimed.find(({ map, key }) => map === rule.map && key === rule.key);
   const notes = policy.keys
-    .filter((rule) => !claimed.some(({ map, key }) => map === rule.map && key === rule.key))
-    .map(
-      ({ key, from }) =>
-        `no value for ${key} in ${from.map(({ origin, text }) => `${origin} ${text}`).join(" or ")}`,
-    );
+    .filter((rule) => {
+      const { policy: winner, source } = planned(rule) ?? {};
+      return (
+        winner === undefined || (rule.lookup !== undefined && winner === policy.id && source === "default")
+      );
+    })
+    .map((rule) => whyNoValue(rule, context));
   const told = claimed.length + notes.length > 0 || problems.some((problem) => problem.policy === policy.id);
   if (!told) notes.push("it finds no key to set");
   if (policy.suspend) notes.unshift("suspended");
@@ -110,5 +116,5 @@ export function verdictOn(policy: Policy, subject: Subject, plan: Plan): Verdict
   if (match !== "Match")
     return { policy: id, result: "NoMatch", part: match, ...whyNot(match, policy, subject) };
   // The planner asks no policy about an object that it leaves alone, such as a terminating one.
-  return { policy: id, result: "Match", ...(plan.matched.includes(id) && unsetKeys(policy, plan)) };
+  return { policy: id, result: "Match", ...(plan.matched.includes(id) && unsetKeys(policy, plan, subject)) };
 }

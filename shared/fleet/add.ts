@@ -1,7 +1,8 @@
 // Adds an entry by inserting text, so that the rest of the file stays as its author wrote it.
 import { isDeepStrictEqual } from "node:util";
 import { isMap, isNode, isSeq, parseDocument, stringify } from "yaml";
-import { decodeText, encodingOf } from "../documents/text.js";
+import { decodeText } from "../documents/text.js";
+import { encodingOf } from "../object/encoding.js";
 import { UserError } from "../errors.js";
 import { API_VERSION, describeIssues } from "../policy/fields.js";
 import { parseFleet, readFleet } from "./parse.js";

@@ -11,6 +11,8 @@ export interface Right {
   readonly resource: Resource;
   readonly verb: string;
   readonly subresource?: string;
+  /** Only objects of this name. */
+  readonly name?: string;
 }
 
 export function rightsOn(resources: readonly Resource[], ...verbs: string[]): Right[] {
@@ -29,8 +31,9 @@ export const HANDLER_RIGHTS: readonly Right[] = [
   ...rightsOn([POD], "get", "patch"),
 ];
 
-export function formatRight({ verb, resource: { plural, group }, subresource }: Right): string {
-  return `${verb} ${plural}${group && `.${group}`}${subresource === undefined ? "" : `/${subresource}`}`;
+export function formatRight({ verb, resource: { plural, group }, subresource, name }: Right): string {
+  const kind = `${plural}${group && `.${group}`}${subresource === undefined ? "" : `/${subresource}`}`;
+  return name === undefined ? `${verb} ${kind}` : `${verb} ${kind} named ${name}`;
 }
 
 /** Someone other than the caller. */
@@ -38,12 +41,12 @@ export type Identity = Pick<V1SubjectAccessReviewSpec, "user" | "groups">;
 
 async function isAllowed(
   connection: Connection,
-  { resource, verb, subresource }: Right,
+  { resource, verb, subresource, name }: Right,
   identity?: Identity,
 ): Promise<boolean> {
   const spec: V1SubjectAccessReviewSpec = {
     ...(identity && { ...identity, groups: [...(identity.groups ?? []), "system:authenticated"] }),
-    resourceAttributes: { group: resource.group, resource: resource.plural, subresource, verb },
+    resourceAttributes: { group: resource.group, resource: resource.plural, subresource, name, verb },
   };
   const path = `/apis/authorization.k8s.io/v1/${identity ? "" : "self"}subjectaccessreviews`;
   const { body } = await connection.request({ method: "POST", path, body: { spec } });

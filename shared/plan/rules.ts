@@ -2,6 +2,7 @@ import { isRecord, type KubeObject, type MapName } from "../object/object.js";
 import { anyGlobMatches } from "../policy/glob.js";
 import type { Settings } from "../policy/installation.js";
 import type { CopyRule, KeyRule, Source } from "../policy/policy.js";
+import { lookUp, tableName } from "./lookup.js";
 import { isBookkeeping, isProtected } from "./reserved-keys.js";
 import { sanitize } from "./sanitize.js";
 import { nameOf, neighbours, unknown } from "./surroundings.js";
@@ -46,16 +47,39 @@ function firstValue(rule: KeyRule, { target, sources, tenant }: RuleContext): Va
       if (found !== undefined) return scalar(found, describe(source, neighbour.object), sources);
     }
   }
+  return undefined;
+}
+
+function translated(rule: KeyRule, context: RuleContext): Value | Obstacle | undefined {
+  const { target, sources } = context;
+  const found = firstValue(rule, context);
+  if (rule.lookup === undefined || found === undefined || "reason" in found) return found;
+  const value = lookUp(rule.lookup, found.value, target, sources);
+  if (typeof value !== "string") return value;
+  return { value, source: `${found.source} via ${tableName(rule.lookup, target)}` };
+}
+
+function fallback(rule: KeyRule, { sources }: RuleContext): Value | Obstacle | undefined {
   if (rule.default === undefined) return undefined;
   if (isUnrecorded(rule.default, sources)) return unrecorded("the policy's value");
   return { value: rule.default, source: rule.from.length === 0 ? "fixed" : "default" };
 }
 
 export function evaluateKey(rule: KeyRule, context: RuleContext): Offer | undefined {
-  const found = firstValue(rule, context);
+  const found = translated(rule, context) ?? fallback(rule, context);
   if (found === undefined) return undefined;
   const result = rule.sanitize && "value" in found ? { ...found, value: sanitize(found.value) } : found;
   return { map: rule.map, key: rule.key, result };
+}
+
+/** For people: why a rule gave its default, or nothing. */
+export function whyNoValue(rule: KeyRule, context: RuleContext): string {
+  const found = firstValue(rule, context);
+  if (rule.lookup !== undefined && found !== undefined && "value" in found) {
+    const table = tableName(rule.lookup, context.target);
+    return `${table} has no value for ${JSON.stringify(found.value)}, from ${found.source}`;
+  }
+  return `no value for ${rule.key} in ${rule.from.map(({ origin, text }) => `${origin} ${text}`).join(" or ")}`;
 }
 
 export function copies({ include, exclude }: CopyRule, key: string, settings: Settings): boolean {

@@ -1,6 +1,7 @@
 import type { KubeObject, MapName } from "../object/object.js";
 import type { FieldPath } from "../policy/field-path.js";
 import type { Settings } from "../policy/installation.js";
+import type { Lookup } from "../policy/policy.js";
 
 /** One object to read or, without `name`, every object of a kind in a namespace. */
 export interface Query {
@@ -9,6 +10,12 @@ export interface Query {
   /** Ignored for a cluster-scoped kind. */
   readonly namespace?: string;
   readonly name?: string;
+  /** With a table's ConfigMap: what is looked up in it. The answer is still the whole object. */
+  readonly row?: RowQuery;
+}
+
+export interface RowQuery extends Omit<Lookup, "configMap" | "namespace"> {
+  readonly key: string;
 }
 
 /** No objects means that there are none. Not knowing is an `error`. */

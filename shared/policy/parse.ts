@@ -71,6 +71,7 @@ function compile(identity: PolicyIdentity, spec: PolicySpec): ValidPolicy {
       map,
       key: rule.label ?? rule.annotation ?? "",
       from: rule.from.map((source) => compileSource(source, map)),
+      lookup: rule.lookup,
       default: rule.default,
       sanitize: rule.sanitize,
     };

@@ -25,11 +25,23 @@ export interface Filter {
   readonly owner?: { readonly kind: KindName; readonly name?: string };
 }
 
+/** Translates a value through two columns of a table in a ConfigMap. */
+export interface Lookup {
+  readonly configMap: string;
+  /** Absent: the target's. */
+  readonly namespace?: string;
+  /** Absent: the ConfigMap's only file. */
+  readonly file?: string;
+  readonly keyColumn: string;
+  readonly valueColumn: string;
+}
+
 /** Sets one key. A fixed value is a rule with no sources and a default. */
 export interface KeyRule {
   readonly map: MapName;
   readonly key: string;
   readonly from: readonly Source[];
+  readonly lookup?: Lookup;
   readonly default?: string;
   readonly sanitize?: boolean;
 }
@@ -86,6 +98,10 @@ export function invalidate(
 
 export function sourcesOf(policy: ValidPolicy): Source[] {
   return [...policy.keys.flatMap((rule) => rule.from), ...policy.copies.map((rule) => rule.from)];
+}
+
+export function lookupsOf(policy: ValidPolicy): Lookup[] {
+  return policy.keys.flatMap((rule) => rule.lookup ?? []);
 }
 
 export function filtersOf(policy: ValidPolicy): Filter[] {

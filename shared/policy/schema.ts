@@ -15,7 +15,7 @@ import {
   sourceKind,
   targetKind,
 } from "./fields.js";
-import { exactlyOne, mapSource, valueSource } from "./source-schema.js";
+import { exactlyOne, lookup, mapSource, valueSource } from "./source-schema.js";
 import { statusSchema } from "./status-schema.js";
 
 export const METADATA_POLICY: Resource = {
@@ -91,9 +91,14 @@ const derive = z
       .describe(
         "Sources in order; the first with a value gives it. One that cannot be read freezes the key.",
       ),
+    lookup: lookup
+      .optional()
+      .describe("Translate the value found through a CSV or TSV table in a ConfigMap."),
     default: annotationValue
       .optional()
-      .describe("The value when no source has one. Without it, the key is not set."),
+      .describe(
+        "The value when no source has one, or the table has no row for it. Without it, the key is not set.",
+      ),
     sanitize: z
       .boolean()
       .optional()

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { NAMESPACE_PATTERN, OBJECT_NAME_PATTERN } from "../object/syntax.js";
 import { parseFieldPath } from "./field-path.js";
 import { annotationKey, labelKey, sourceKind } from "./fields.js";
 
@@ -112,3 +113,28 @@ export const mapSource = z
   })
   .refine(...oneSource)
   .meta({ minProperties: 1, maxProperties: 1 });
+
+const column = z.string().max(256).regex(/\S/, "is blank: give the column's name, as the header has it");
+
+/** The table through which `derive` translates its value. */
+export const lookup = z.strictObject({
+  configMap: z
+    .string()
+    .max(253)
+    .regex(OBJECT_NAME_PATTERN, "not a name: use lower-case letters, digits, '-' and '.'")
+    .describe("The name of the ConfigMap that holds the table."),
+  namespace: z
+    .string()
+    .max(63)
+    .regex(NAMESPACE_PATTERN, "not a namespace: use lower-case letters, digits and '-'")
+    .optional()
+    .describe("The ConfigMap's namespace. Default: the target's. A namespaced policy reads only its own."),
+  file: z
+    .string()
+    .max(253)
+    .regex(/^[-._a-zA-Z0-9]+$/, "not a ConfigMap key: use letters, digits, '-', '_' and '.', with no folder")
+    .optional()
+    .describe("The key under data or binaryData. Default: the only one."),
+  keyColumn: column.describe("The column in which to find the value. Letter case does not matter."),
+  valueColumn: column.describe("The column that gives the result."),
+});

@@ -1,6 +1,6 @@
 import { formatKind, kindMatches, parseKind } from "../object/kind.js";
 import type { Settings } from "./installation.js";
-import { sourcesOf, type ValidPolicy } from "./policy.js";
+import { lookupsOf, sourcesOf, type ValidPolicy } from "./policy.js";
 
 const NEXT_STEP = "use a ClusterMetadataPolicy, or have an administrator change";
 
@@ -23,6 +23,7 @@ function relatedFields(policy: ValidPolicy): string[] {
 
 /** Where a namespaced policy asks for more than the installation allows. Keys are judged by the planner. */
 export function tenantProblems(policy: ValidPolicy, { tenants }: Settings): string[] {
+  const home = policy.namespace;
   const problems: string[] = [];
   for (const kind of policy.target.kinds) {
     if (!tenants.kinds.some((allowed) => kindMatches(parseKind(allowed), kind))) {
@@ -42,6 +43,14 @@ export function tenantProblems(policy: ValidPolicy, { tenants }: Settings): stri
     if (origin === "node" && !(path[0] === "metadata" && path[1] === "labels")) {
       problems.push(
         `a namespaced policy may read only a Node's labels, not ${text}; use a ClusterMetadataPolicy`,
+      );
+    }
+  }
+  for (const { configMap, namespace = home } of lookupsOf(policy)) {
+    if (home !== undefined && namespace !== home) {
+      problems.push(
+        `a namespaced policy may read only tables in its own namespace, not ${namespace}/${configMap}; ` +
+          "copy the table, or use a ClusterMetadataPolicy",
       );
     }
   }

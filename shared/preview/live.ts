@@ -128,7 +128,7 @@ export async function previewCluster(
     );
   }
   const view = await withPolicies(
-    { connection, catalog: discovery.catalog(signal), installation, signal },
+    { connection, catalog: discovery.catalog(signal), installation, tables: request.tables, signal },
     overlay(stored, request.policies).filter((manifest) => !removed.includes(policyId(manifest))),
   );
   const reader = createReader(view);

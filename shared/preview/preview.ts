@@ -12,6 +12,8 @@ import type { ObjectPreview, Preview, PreviewFinding } from "./types.js";
 export interface PreviewRequest {
   /** Policy manifests to take as applied. Each replaces a stored one with the same id. */
   readonly policies?: readonly KubeObject[];
+  /** ConfigMaps to take as applied, for policies that look values up. */
+  readonly tables?: readonly KubeObject[];
   /** Without it or `allNamespaces`: everywhere that `policies` reach. */
   readonly namespace?: string;
   readonly allNamespaces?: boolean;

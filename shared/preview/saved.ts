@@ -4,6 +4,7 @@ import { type KindName, kindMatches, POD, SECRET } from "../object/kind.js";
 import { type KubeObject, kindOf } from "../object/object.js";
 import { selects } from "../object/selector.js";
 import { LEDGER_KEY } from "../plan/ledger.js";
+import { withTables } from "../plan/lookup.js";
 import { plan } from "../plan/plan.js";
 import { sourcesFrom } from "../plan/snapshot.js";
 import { nameOf } from "../plan/surroundings.js";
@@ -87,7 +88,7 @@ export function previewSaved(saved: readonly KubeObject[], request: PreviewReque
     namespaces?.includes(metadata.namespace ?? "") ?? true;
   const standIns = standInsFor(objects.filter(inScope), savedSources(objects, installation));
   const madeUp = new Set(standIns.pods);
-  const sources = savedSources([...objects, ...standIns.links], installation);
+  const sources = withTables(savedSources([...objects, ...standIns.links], installation), request.tables);
   const selectors = indexSelectors(ofKinds(objects, SELECTING_KINDS));
   const targeted = new Set(ofKinds(objects, targetKinds(policies, installation)));
   // Without the Installation's record of written kinds, a ledger is the sign that there are keys to remove.

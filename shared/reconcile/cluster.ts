@@ -33,6 +33,8 @@ export interface View {
   /** The policies as they are stored, and as the planner takes them. */
   readonly manifests: readonly KubeObject[];
   readonly policies: readonly Policy[];
+  /** For a preview: ConfigMaps to take as applied. */
+  readonly tables?: readonly KubeObject[];
   readonly signal: AbortSignal | undefined;
 }
 

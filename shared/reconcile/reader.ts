@@ -3,6 +3,7 @@ import type { Collection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
 import { getObject, listAll } from "../kube/objects.js";
 import { kindMatches, NODE, POD, parseKind, type Resource } from "../object/kind.js";
+import { withTables } from "../plan/lookup.js";
 import { queryKey } from "../plan/snapshot.js";
 import type { Query, Reading, Sources } from "../plan/types.js";
 import { isValid, readsBody, sourcesOf } from "../policy/policy.js";
@@ -36,7 +37,8 @@ interface Fetched {
 
 const NOT_READ_YET: Reading = { error: "not read yet" };
 
-export function createReader({ connection, catalog, installation, policies, signal }: View): Reader {
+export function createReader(view: View): Reader {
+  const { connection, catalog, installation, policies, tables, signal } = view;
   const valid = policies.filter(isValid);
   const needsNodeBody = valid
     .flatMap(sourcesOf)
@@ -78,7 +80,7 @@ export function createReader({ connection, catalog, installation, policies, sign
         const waits: Promise<void>[] = [];
         const reads: Read[] = [];
         let fault: unknown;
-        const result = compute({
+        const sources: Sources = {
           settings: installation.settings,
           uninstalling: installation.uninstalling,
           read(query) {
@@ -94,7 +96,8 @@ export function createReader({ connection, catalog, installation, policies, sign
             waits.push(request);
             return NOT_READ_YET;
           },
-        });
+        };
+        const result = compute(withTables(sources, tables));
         if (waits.length === 0) return { result, reads, fault };
         await Promise.all(waits);
       }

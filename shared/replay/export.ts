@@ -1,9 +1,11 @@
 // One decision as manifests that `plan --objects` takes.
 import type { Archive, Coverage } from "../archive/read.js";
 import type { BatchRecord, DecisionRecord, RecordedObject } from "../archive/records.js";
+import { sourceKey, tableFrom } from "../archive/rows.js";
 import { UserError } from "../errors.js";
 import { type KubeObject, kindOf } from "../object/object.js";
 import { plan } from "../plan/plan.js";
+import { queryKey } from "../plan/snapshot.js";
 import type { Query, Reading } from "../plan/types.js";
 import { lacksRecord } from "../plan/unrecorded.js";
 import type { FieldPath } from "../policy/field-path.js";
@@ -52,6 +54,15 @@ function scopeOf(object: KubeObject): KubeObject[] {
   return [{ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", metadata, spec }];
 }
 
+/** A table for each ConfigMap, with the rows whose `sourceKey` is among `asked`. */
+function tablesOf({ data }: BatchRecord, asked: ReadonlySet<string>): KubeObject[] {
+  const rows = data.sources
+    .filter((source) => "found" in source)
+    .filter(({ query }) => asked.has(sourceKey(query)));
+  const tables = new Set(rows.map(({ query }) => queryKey(query)));
+  return [...tables].map((table) => tableFrom(rows.filter(({ query }) => queryKey(query) === table)));
+}
+
 function exportOne(decision: DecisionRecord, batch: BatchRecord): Omit<Exported, "archive"> {
   const { settings, uninstalling, policies } = batch.data;
   const { object, rejections = [] } = decision.data;
@@ -60,10 +71,14 @@ function exportOne(decision: DecisionRecord, batch: BatchRecord): Omit<Exported,
   const warnings = new Set(
     rejections.map(({ key }) => `the API server rejected ${key}, which files cannot say`),
   );
+  const asked = new Set<string>();
   const read = (query: Query): Reading => {
     const reading = sources.read(query);
     if ("error" in reading) warnings.add(`${query.kind} could not be read at the time: ${reading.error}`);
-    for (const each of "error" in reading ? [] : (reading.objects as readonly RecordedObject[])) {
+    if (query.row !== undefined) asked.add(sourceKey(query));
+    for (const each of "error" in reading || query.row
+      ? []
+      : (reading.objects as readonly RecordedObject[])) {
       // A list holds less of an object than a read by name.
       if (!objects.has(each.metadata.uid) || (query.name && each.metadata.uid !== object.metadata.uid))
         objects.set(each.metadata.uid, each);
@@ -83,7 +98,7 @@ function exportOne(decision: DecisionRecord, batch: BatchRecord): Omit<Exported,
   return {
     decision,
     policies: policies.map(manifestOf),
-    objects: [...manifests, ...manifests.flatMap(scopeOf), installation],
+    objects: [...manifests, ...manifests.flatMap(scopeOf), ...tablesOf(batch, asked), installation],
     warnings: [...warnings],
   };
 }

@@ -1,8 +1,8 @@
 // The planner's inputs, made again from a batch. Pure.
 import { isAlwaysRecorded, samePath } from "../archive/cut.js";
 import type { BatchRecord, RecordedObject, RecordedPolicy } from "../archive/records.js";
+import { sourceKey, tableFrom } from "../archive/rows.js";
 import { isRecord, type KubeObject } from "../object/object.js";
-import { queryKey } from "../plan/snapshot.js";
 import type { Reading, Sources } from "../plan/types.js";
 import { UNRECORDED, unrecorded } from "../plan/unrecorded.js";
 import { type FieldPath, readPath } from "../policy/field-path.js";
@@ -28,11 +28,16 @@ function readPartial(object: KubeObject, path: FieldPath): unknown {
 }
 
 export function sourcesOfBatch({ data }: BatchRecord): Sources {
-  const readings = new Map<string, Reading>(data.sources.map((source) => [queryKey(source.query), source]));
+  const readings = new Map<string, Reading>(
+    data.sources.map((source) => [
+      sourceKey(source.query),
+      "found" in source ? { objects: [tableFrom([source])] } : source,
+    ]),
+  );
   return {
     settings: data.settings,
     uninstalling: data.uninstalling,
-    read: (query) => readings.get(queryKey(query)) ?? NEVER_READ,
+    read: (query) => readings.get(sourceKey(query)) ?? NEVER_READ,
     readPartial,
   };
 }

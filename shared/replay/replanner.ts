@@ -1,5 +1,7 @@
 // Plans the decisions of one batch. Pure.
 import type { BatchRecord, DecisionRecord } from "../archive/records.js";
+import type { KubeObject } from "../object/object.js";
+import { withTables } from "../plan/lookup.js";
 import { plan } from "../plan/plan.js";
 import type { Plan } from "../plan/types.js";
 import { isValid, type Policy, sourcesOf } from "../policy/policy.js";
@@ -14,8 +16,9 @@ const MAX_SHARED_PLANS = 1000;
 export function replanner(
   batch: BatchRecord,
   policies: readonly Policy[],
+  tables?: readonly KubeObject[],
 ): (data: DecisionRecord["data"]) => Plan {
-  const sources = sourcesOfBatch(batch);
+  const sources = withTables(sourcesOfBatch(batch), tables);
   const readsIdentity = policies
     .filter(isValid)
     .flatMap(sourcesOf)

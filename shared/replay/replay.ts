@@ -9,6 +9,8 @@ import { replanner } from "./replanner.js";
 export interface ReplayRequest extends Filter {
   /** Policy manifests to take as applied at the time. */
   readonly policies?: readonly KubeObject[];
+  /** And ConfigMaps, in place of the rows that were recorded. */
+  readonly tables?: readonly KubeObject[];
   /** How many decisions of each verdict to list. All are counted. */
   readonly limit: number;
 }
@@ -38,7 +40,8 @@ export async function replay(archive: Archive, request: ReplayRequest): Promise<
   let current: { batch: BatchRecord; replan: ReturnType<typeof replanner> } | undefined;
 
   function visit({ id, time, subject, data }: DecisionRecord, batch: BatchRecord): void {
-    if (current?.batch !== batch) current = { batch, replan: replanner(batch, policiesOf(batch)) };
+    if (current?.batch !== batch)
+      current = { batch, replan: replanner(batch, policiesOf(batch), request.tables) };
     const replayed = current.replan(data);
     // Either plan counts, since the policy may be one that did not exist then.
     if (policy !== undefined && !involves(data.plan, policy) && !involves(replayed, policy)) return;

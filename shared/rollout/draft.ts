@@ -38,6 +38,7 @@ export function previewDraft(
   const given = bundle.objects.filter((object) => !skipped.has(idOf(object)));
   return previewCluster(cluster, {
     policies: given.filter((object) => isPolicy(idOf(object))),
+    tables: given.filter((object) => !isPolicy(idOf(object))),
     removed: steps.filter(({ id, to }) => isPolicy(id) && to === undefined).map(({ id }) => withoutKind(id)),
     cluster: skipped.has(IDENTITY) ? undefined : { name, labels },
     allNamespaces: true,

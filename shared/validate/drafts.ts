@@ -2,7 +2,7 @@
 import type { Manifest } from "../documents/manifests.js";
 import type { MapName } from "../object/object.js";
 import { type FieldPath, readPath } from "../policy/field-path.js";
-import type { Settings } from "../policy/installation.js";
+import { type Settings, settingsSchema } from "../policy/installation.js";
 import { parsePolicy } from "../policy/parse.js";
 import type { Source, ValidPolicy } from "../policy/policy.js";
 import { CLUSTER_METADATA_POLICY } from "../policy/schema.js";
@@ -29,8 +29,10 @@ export interface Draft {
   readonly sources: readonly PlacedSource[];
 }
 
-export function draftOf(manifest: Manifest, settings: Settings): Draft {
-  const policy = parsePolicy({ ...manifest.object, kind: CLUSTER_METADATA_POLICY.kind }, settings);
+export const DEFAULTS: Settings = settingsSchema.parse({ cluster: { name: "any" } });
+
+export function draftOf(manifest: Manifest): Draft {
+  const policy = parsePolicy({ ...manifest.object, kind: CLUSTER_METADATA_POLICY.kind }, DEFAULTS);
   if (!policy.valid) throw new Error(`${policy.id} was checked, yet ${policy.problems.join("; ")}`);
   const writes: WrittenKey[] = [];
   const sources: PlacedSource[] = [];

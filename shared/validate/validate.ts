@@ -3,9 +3,11 @@ import { type Entry, entriesOf } from "../documents/manifests.js";
 import { formatProblem, inFileOrder, type Problem } from "../documents/problem.js";
 import { readAll, type SavedDocument, type SavedFile } from "../documents/read.js";
 import { problemsOf, readFleet } from "../fleet/parse.js";
+import { readPath } from "../policy/field-path.js";
 import { checkApplied, checkPolicies } from "./policies.js";
 import { recognize } from "./recognize.js";
 import { SAVED_INSTALLATION } from "./schemas.js";
+import { checkConfigMaps, checkTables, isConfigMap, isSheet, usesIn } from "./tables.js";
 import { warningsFor } from "./warnings.js";
 
 export interface Finding extends Problem {
@@ -17,7 +19,9 @@ export interface Validation {
   /** No finding is an error. */
   readonly valid: boolean;
   /** Manifests are counted whether or not they are valid. `others` were passed over. */
-  readonly counts: Readonly<Record<"files" | "policies" | "installations" | "fleets" | "others", number>>;
+  readonly counts: Readonly<
+    Record<"files" | "policies" | "installations" | "fleets" | "tables" | "others", number>
+  >;
   /** By file, then by line. */
   readonly findings: readonly Finding[];
 }
@@ -45,24 +49,42 @@ function inOrder(findings: readonly Finding[], files: readonly SavedFile[]): Fin
 
 /** Checks every manifest of ours in the files, with no cluster. */
 export function validate(files: readonly SavedFile[]): Validation {
-  const read = readAll(files);
+  const sheets = files.filter((file) => isSheet(file));
+  const read = readAll(files.filter((file) => !sheets.includes(file)));
   const { entries, problems: unlisted } = entriesOf(read.documents);
   const meant = (...kinds: unknown[]): Entry[] =>
     entries.filter(({ value }) => kinds.includes(recognize(value)));
   const { policies, problems } = checkPolicies(entries, undefined);
   const installations = meant("Installation").map((entry) => checkApplied(entry, SAVED_INSTALLATION));
   const fleets = meant("Fleet");
+  const uses = usesIn(policies);
+  const named = entries.filter(
+    (entry) =>
+      isConfigMap(entry) &&
+      uses.some(({ lookup }) => lookup.configMap === readPath(entry.value, ["metadata", "name"])),
+  );
+  // One at a time: a folder of overlays may hold a table several times over.
+  const configMaps = named.map((entry) => checkConfigMaps([entry], undefined));
+  const tables = checkTables(
+    uses,
+    configMaps.flatMap((checked) => checked.tables),
+    sheets,
+  );
   const errors = [
     ...read.problems,
     ...unlisted,
     ...problems,
     ...installations.flatMap((checked) => ("problems" in checked ? checked.problems : [])),
     ...fleets.flatMap((entry) => fleetProblems(entry, files, read.documents)),
+    ...configMaps.flatMap((checked) => checked.problems),
+    ...tables.errors,
   ];
   const settings = installations.flatMap((checked) => ("value" in checked ? [checked.value.spec] : []));
   const findings = [
     ...errors.map((problem): Finding => ({ severity: "Error", ...problem })),
-    ...warningsFor(policies, settings).map((problem): Finding => ({ severity: "Warning", ...problem })),
+    ...[...warningsFor(policies, settings), ...tables.warnings].map(
+      (problem): Finding => ({ severity: "Warning", ...problem }),
+    ),
   ];
   return {
     valid: errors.length === 0,
@@ -71,7 +93,8 @@ export function validate(files: readonly SavedFile[]): Validation {
       policies: meant("ClusterMetadataPolicy", "MetadataPolicy").length,
       installations: installations.length,
       fleets: fleets.length,
-      others: meant(undefined).length,
+      tables: named.length + sheets.length,
+      others: meant(undefined).length - named.length,
     },
     findings: inOrder(findings, files),
   };

@@ -4,14 +4,13 @@ import type { Manifest } from "../documents/manifests.js";
 import type { Problem } from "../documents/problem.js";
 import { isProtected } from "../plan/reserved-keys.js";
 import { anyGlobMatches } from "../policy/glob.js";
-import { type Settings, settingsSchema } from "../policy/installation.js";
+import type { Settings } from "../policy/installation.js";
 import { filtersOf } from "../policy/policy.js";
 import { METADATA_POLICY } from "../policy/schema.js";
 import { tenantProblems } from "../policy/tenancy.js";
 import { type Advice, blindReads } from "./blind-reads.js";
-import { type Draft, draftOf, writtenNamespace } from "./drafts.js";
+import { DEFAULTS, type Draft, draftOf, writtenNamespace } from "./drafts.js";
 
-const DEFAULTS: Settings = settingsSchema.parse({ cluster: { name: "any" } });
 const KINDS_PREFIX = "spec.target.kinds: ";
 
 function protectedKeys({ writes }: Draft, settings: Settings): Advice[] {
@@ -23,8 +22,9 @@ function protectedKeys({ writes }: Draft, settings: Settings): Advice[] {
     }));
 }
 
-function beyondTenancy({ policy, writes }: Draft, settings: Settings): Advice[] {
-  const refused = tenantProblems(policy, settings).map((message) =>
+function beyondTenancy({ manifest, policy, writes }: Draft, settings: Settings): Advice[] {
+  const { namespace } = manifest.object.metadata;
+  const refused = tenantProblems({ ...policy, namespace }, settings).map((message) =>
     message.startsWith(KINDS_PREFIX)
       ? { at: ["spec", "target", "kinds"], message: message.slice(KINDS_PREFIX.length) }
       : { at: ["spec"], message },
@@ -72,7 +72,7 @@ function advise(draft: Draft, installations: readonly Settings[]): Advice[] {
 
 /** With no Installation given, the policies are held to the default one. */
 export function warningsFor(policies: readonly Manifest[], installations: readonly Settings[]): Problem[] {
-  const drafts = policies.map((manifest) => draftOf(manifest, DEFAULTS));
+  const drafts = policies.map(draftOf);
   const blindReadsOf = blindReads(drafts);
   return drafts.flatMap((draft) => {
     const { document, path } = draft.manifest;

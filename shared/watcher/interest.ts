@@ -25,6 +25,7 @@ import {
   sourcesOf,
 } from "../policy/policy.js";
 import { targetKinds } from "../reconcile/cluster.js";
+import { type TableUse, tableUses } from "./tables.js";
 
 /** Picks from an object one thing that a plan reads. `spec` stands for all that is not metadata. */
 export type Probe = (object: KubeObject, spec: string) => unknown;
@@ -49,6 +50,7 @@ export interface Interest {
   readonly kinds: readonly KindName[];
   /** The namespaces that have policies; undefined stands for cluster policies. */
   readonly scopes: ReadonlySet<string | undefined>;
+  readonly tables: readonly TableUse[];
   readonly followsOwners: boolean;
   readonly followsScheduling: boolean;
   in(resource: Resource, isOwner: boolean): KindInterest;
@@ -99,6 +101,7 @@ export function interestOf(all: readonly Policy[], installation: Installation): 
       ...new Map([...targets, ...named, ...ruleKinds].map((kind) => [formatKind(kind), kind])).values(),
     ],
     scopes: new Set(all.map((policy) => policy.namespace)),
+    tables: tableUses(policies),
     followsOwners,
     followsScheduling: sources.some(
       ({ origin, path }) => origin === "node" || (origin === "self" && path.join(".") === "spec.nodeName"),

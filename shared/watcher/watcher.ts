@@ -8,6 +8,7 @@ import { CONFIGURATION_KINDS, type Configuration, createConfiguration } from "./
 import type { Interest, KindInterest } from "./interest.js";
 import { createKindFinder } from "./kinds.js";
 import { createStatusTimer } from "./status-timer.js";
+import { tableWatches } from "./tables.js";
 import { createThrottle, type Throttle } from "./throttle.js";
 import { type TrackerContext, trackKind, trackScheduling } from "./tracker.js";
 import { createWatches, type WantedWatch, type WatchStatus } from "./watches.js";
@@ -122,7 +123,8 @@ export function createWatcher({ cluster, clock, log, watchSeconds, emit }: Watch
         listen: () => trackScheduling(trackerContext(POD, interest)),
       });
     }
-    watches.converge([...always, ...wanted]);
+    const tables = tableWatches(() => (configuration.interest() ?? interest).tables, throttle);
+    watches.converge([...always, ...wanted, ...tables]);
     return missing;
   }
 

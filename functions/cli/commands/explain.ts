@@ -1,6 +1,6 @@
 import { UserError } from "../../../shared/errors.js";
 import { explainLive } from "../../../shared/explain/live.js";
-import { readPolicies } from "../files.js";
+import { readProposal } from "../files.js";
 import { type OutputFlags, show } from "../output.js";
 import { type ClusterFlags, withSession } from "../session.js";
 import { viewExplanation } from "../views/explain.js";
@@ -19,8 +19,8 @@ export default async function explain(flags: ExplainFlags, ...operands: string[]
   }
   await withSession(flags, async (session) => {
     const namespace = flags.namespace || session.namespace;
-    const proposed = flags.filename ? await readPolicies(flags.filename, namespace) : [];
-    const explanation = await explainLive(session, { kind, name, namespace, proposed });
+    const proposal = flags.filename && (await readProposal(flags.filename, namespace));
+    const explanation = await explainLive(session, { kind, name, namespace, ...proposal });
     show(flags, "Explanation", explanation, () => viewExplanation(explanation));
     if (explanation.state !== "InSync") process.exitCode = 1;
   });

@@ -9,7 +9,7 @@ import { isClean, type PreviewRequest } from "../../../shared/preview/preview.js
 import { savedObjects } from "../../../shared/preview/read.js";
 import { previewSaved } from "../../../shared/preview/saved.js";
 import type { Preview } from "../../../shared/preview/types.js";
-import { nameInput, readFiles, readPolicies, refuseProblems } from "../files.js";
+import { nameInput, readFiles, readProposal, refuseProblems } from "../files.js";
 import { type OutputFlags, plural, show, startProgress, warn } from "../output.js";
 import { type ClusterFlags, withSession } from "../session.js";
 import { planLines } from "../views/plan.js";
@@ -24,8 +24,8 @@ interface PlanFlags extends ClusterFlags, OutputFlags {
 
 async function requestOf(flags: PlanFlags, home: string): Promise<PreviewRequest> {
   const { filename, namespace, allNamespaces, selector } = flags;
-  const policies = filename && (await readPolicies(filename, namespace ?? home));
-  return { policies, namespace, allNamespaces, selector };
+  const proposal = filename && (await readProposal(filename, namespace ?? home));
+  return { ...proposal, namespace, allNamespaces, selector };
 }
 
 async function readObjects(paths: readonly string[]): Promise<KubeObject[]> {

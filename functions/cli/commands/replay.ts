@@ -5,7 +5,7 @@ import { messageOf, UserError } from "../../../shared/errors.js";
 import { exportDecision } from "../../../shared/replay/export.js";
 import { replay } from "../../../shared/replay/replay.js";
 import { type ArchiveFlags, filterOf, withStore } from "../archive.js";
-import { readPolicies } from "../files.js";
+import { readProposal } from "../files.js";
 import { show, warn } from "../output.js";
 import { replayLines } from "../views/archive.js";
 
@@ -49,12 +49,12 @@ async function exportTo(folder: string, flags: ReplayFlags): Promise<void> {
 
 export default async function runReplay(flags: ReplayFlags): Promise<void> {
   if (flags.export !== undefined) return exportTo(flags.export, flags);
-  const policies = flags.filename && (await readPolicies(flags.filename, flags.namespace ?? "default"));
-  const request = { ...filterOf(flags), policies, limit: flags.limit };
+  const proposal = flags.filename && (await readProposal(flags.filename, flags.namespace ?? "default"));
+  const request = { ...filterOf(flags), ...proposal, limit: flags.limit };
   const result = await withStore(flags, (archive) => replay(archive, request));
   show(flags, "Replay", result, () => replayLines(result));
   const { decisions, differ, unknown } = result.summary;
   if (decisions === 0) warn("no decision matches, so nothing was compared; check the filters");
   // Redaction alone must not fail a plain replay. But no one should take "unknown" for "no change".
-  if (decisions === 0 || differ > 0 || (policies !== undefined && unknown > 0)) process.exitCode = 1;
+  if (decisions === 0 || differ > 0 || (proposal !== undefined && unknown > 0)) process.exitCode = 1;
 }

@@ -3,6 +3,7 @@ import { readAll, type SavedFile } from "../../../shared/documents/read.js";
 import { UserError } from "../../../shared/errors.js";
 import { readPath } from "../../../shared/policy/field-path.js";
 import { API_VERSION } from "../../../shared/policy/fields.js";
+import { isConfigMap } from "../../../shared/validate/tables.js";
 import { validate } from "../../../shared/validate/validate.js";
 import { loadFiles, nameInput } from "../files.js";
 import { type OutputFlags, show } from "../output.js";
@@ -21,6 +22,7 @@ function nextStep(paths: readonly string[], files: readonly SavedFile[]): string
     )
   )
     return "to convert Kyverno or Gatekeeper policies, run `podmark import -f FILE`";
+  if (entries.some(isConfigMap)) return "to check a table, give the policy that reads it with -f too";
   const folder = paths.some((path) => !files.some(({ file }) => file === nameInput([path])));
   return folder
     ? "check the path. In a folder, only .yaml, .yml and .json files are read"

@@ -23,6 +23,7 @@ export function viewValidation({ valid, counts, findings }: Validation): Line[] 
     [counts.policies, "policy", "policies"],
     [counts.installations, "Installation"],
     [counts.fleets, "Fleet"],
+    [counts.tables, "table"],
   );
   const summary: Line = [
     valid ? paint("green", "Valid") : paint("red", "Not valid"),

@@ -672,8 +672,46 @@ spec:
                             - rule: size(dyn(self)) == [has(self.self), has(self.owner), has(self.related), has(self.__namespace__), has(self.node),
                                 has(self.cluster)].filter(x, x).size()
                               message: unknown or empty field; the fields here are self, owner, related, namespace, node, cluster
+                      lookup:
+                        description: Translate the value found through a CSV or TSV table in a ConfigMap.
+                        type: object
+                        required:
+                          - configMap
+                          - keyColumn
+                          - valueColumn
+                        properties:
+                          configMap:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: The name of the ConfigMap that holds the table.
+                          namespace:
+                            description: "The ConfigMap's namespace. Default: the target's. A namespaced policy reads only its own."
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          file:
+                            description: "The key under data or binaryData. Default: the only one."
+                            type: string
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                          keyColumn:
+                            type: string
+                            maxLength: 256
+                            pattern: \S
+                            description: The column in which to find the value. Letter case does not matter.
+                          valueColumn:
+                            type: string
+                            maxLength: 256
+                            pattern: \S
+                            description: The column that gives the result.
+                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-validations:
+                          - rule: size(dyn(self)) == [has(self.configMap), has(self.__namespace__), has(self.file), has(self.keyColumn),
+                              has(self.valueColumn)].filter(x, x).size()
+                            message: unknown or empty field; the fields here are configMap, namespace, file, keyColumn, valueColumn
                       default:
-                        description: The value when no source has one. Without it, the key is not set.
+                        description: The value when no source has one, or the table has no row for it. Without it, the key is not set.
                         type: string
                         maxLength: 65536
                       sanitize:
@@ -681,9 +719,9 @@ spec:
                         type: boolean
                     x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-validations:
-                      - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.from), has(self.default),
+                      - rule: size(dyn(self)) == [has(self.label), has(self.annotation), has(self.from), has(self.lookup), has(self.default),
                           has(self.sanitize)].filter(x, x).size()
-                        message: unknown or empty field; the fields here are label, annotation, from, default, sanitize
+                        message: unknown or empty field; the fields here are label, annotation, from, lookup, default, sanitize
                 copy:
                   description: Many keys at once, from a map on another object. Fixed and derived values beat these.
                   maxItems: 16

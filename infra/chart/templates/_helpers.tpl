@@ -71,6 +71,18 @@ A YAML file does not: 1.10 arrives as 1.1, 010 as 8 and no as false.
 {{- end }}
 {{- end }}
 
+{{/* Takes (list names verb...), and gives the rule for tables. No resourceNames would mean all. */}}
+{{- define "podmark.tables" -}}
+{{- with first . }}
+- apiGroups: [""]
+  resources: [configmaps]
+  {{- if not (has "*" .) }}
+  resourceNames: {{ toJson . }}
+  {{- end }}
+  verbs: {{ rest $ | toJson }}
+{{- end }}
+{{- end }}
+
 {{/* The one list behind the role's binding, the admission policy and the FlowSchema. */}}
 {{- define "podmark.reconcilers" -}}
 {{- $subject := dict "kind" "Group" "name" "podmark:reconcilers" }}

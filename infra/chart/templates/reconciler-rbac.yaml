@@ -25,6 +25,7 @@ rules:
   # RBAC cannot limit a patch to labels and annotations. The admission policy does.
   {{- include "podmark.rules" (list (include "podmark.targets" .) "get" "list" "patch") | trim | nindent 2 }}
   {{- include "podmark.rules" (list (include "podmark.sources" .) "get" "list") | trim | nindent 2 }}
+  {{- include "podmark.tables" (list .Values.tables "get") | trim | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

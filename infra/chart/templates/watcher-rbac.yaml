@@ -25,6 +25,7 @@ rules:
     verbs: [create]
   {{- include "podmark.rules" (list (include "podmark.targets" .) "list" "watch") | trim | nindent 2 }}
   {{- include "podmark.rules" (list (include "podmark.sources" .) "list" "watch") | trim | nindent 2 }}
+  {{- include "podmark.tables" (list .Values.tables "list" "watch") | trim | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
