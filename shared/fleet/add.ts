@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { isMap, isNode, isSeq, parseDocument, stringify } from "yaml";
 import { decodeText } from "../documents/text.js";
-import { encodingOf } from "../object/encoding.js";
 import { UserError } from "../errors.js";
+import { encodingOf } from "../object/encoding.js";
 import { API_VERSION, describeIssues } from "../policy/fields.js";
 import { parseFleet, readFleet } from "./parse.js";
 import { entrySchema, type FleetEntry } from "./schema.js";

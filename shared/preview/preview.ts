@@ -4,7 +4,7 @@ import { formatSelector, type Requirement } from "../object/selector.js";
 import { sanitize } from "../plan/sanitize.js";
 import { type Installation, settingsSchema } from "../policy/installation.js";
 import { policyId } from "../policy/parse.js";
-import type { Policy } from "../policy/policy.js";
+import { isValid, lookupsOf, type Policy } from "../policy/policy.js";
 import { METADATA_POLICY } from "../policy/schema.js";
 import { withUniqueValues } from "./reach.js";
 import type { ObjectPreview, Preview, PreviewFinding } from "./types.js";
@@ -92,6 +92,19 @@ function warningsOf({ request, installation, policies, namespaces }: Basis, { ma
     });
 }
 
+/** Other ConfigMaps lie beside policies all the time, so only one that was meant as a table is news. */
+function unreadTables({ request: { tables = [], policies: given = [] }, policies }: Basis): string[] {
+  const lookups = policies.filter(isValid).flatMap(lookupsOf);
+  return tables.flatMap(({ metadata: { name, namespace } }) => {
+    const named = lookups.filter(({ configMap }) => configMap === name);
+    const read = named.some((lookup) => (lookup.namespace ?? namespace) === namespace);
+    const meant = named.length > 0 || given.length === 0;
+    return meant && !read
+      ? `no policy reads ConfigMap ${namespace}/${name}; check its name and namespace`
+      : [];
+  });
+}
+
 export function finish(basis: Basis, gathered: Gathered): Preview {
   const { selector = [] } = basis.request;
   const objects = withUniqueValues(gathered.objects.toSorted(byAddress));
@@ -107,7 +120,7 @@ export function finish(basis: Basis, gathered: Gathered): Preview {
     },
     objects,
     findings: [...invalid, ...gathered.findings],
-    warnings: [...gathered.warnings, ...warningsOf(basis, gathered)],
+    warnings: [...gathered.warnings, ...warningsOf(basis, gathered), ...unreadTables(basis)],
   };
 }
 

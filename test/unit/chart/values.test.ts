@@ -42,6 +42,21 @@ test("the chart's default settings are podmark's", async () => {
   expect(installation.spec).toEqual(settingsSchema.parse({ cluster: { name: "test" } }));
 });
 
+test.each([
+  [["*"], [undefined, undefined]],
+  [["teams"], [["teams"], ["teams"]]],
+  [[], []],
+])("tables: %j grants those ConfigMaps", async (tables, names) => {
+  const rules = (await render({ tables }))("ClusterRole").flatMap((role) => role.rules);
+  const granted = rules.filter((rule) => rule.resources.includes("configmaps"));
+  expect(granted.map((rule) => rule.resourceNames)).toEqual(names);
+});
+
+test("archive.redact reaches the Installation", async () => {
+  const [installation] = (await render({ archive: { redact: ["vault/*"] } }))("Installation");
+  expect(installation.spec.archive).toEqual({ redact: ["vault/*"] });
+});
+
 test.each<[object, string]>([
   [{ cluster: {} }, "cluster.name is required"],
   [{ cluster: { name: "a b" } }, "/cluster/name"],

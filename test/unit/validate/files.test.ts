@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import { readFiles, readPolicies } from "../../../functions/cli/files.js";
+import { readFiles, readProposal } from "../../../functions/cli/files.js";
 import { manifestsOf } from "../../../shared/documents/manifests.js";
 import { manifest, pod } from "../../support/factories.js";
 
@@ -16,6 +16,9 @@ function folder(files: Record<string, string | Buffer>): string {
   }
   return root;
 }
+
+const readPolicies = async (paths: string[], namespace: string) =>
+  (await readProposal(paths, namespace)).policies;
 
 const items = [
   manifest({ annotations: { note: "é\nü\n" } }, "first"),
@@ -71,4 +74,9 @@ it("takes the kind of a PodList's items from the list, and locates a broken one"
     { apiVersion: "v1", kind: "Pod", metadata: { name: "a" } },
   ]);
   expect(problems).toMatchObject([{ line: 5, field: "items[1].metadata.name" }]);
+});
+
+it("refuses a bare table, and says how to make its ConfigMap", async () => {
+  const file = join(folder({ "teams.csv": "Team,Cost center\na,1\n" }), "teams.csv");
+  await expect(readProposal([file], "shop")).rejects.toThrow("kubectl create configmap");
 });
