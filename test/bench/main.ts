@@ -1,0 +1,56 @@
+// npm run bench [-- PART... --rounds N]. Prints the table of docs/performance.md.
+import { execFileSync } from "node:child_process";
+import { cpus, loadavg } from "node:os";
+import { parseArgs } from "node:util";
+import { backfill } from "./backfill.js";
+import { latency } from "./latency.js";
+import { planner } from "./planner.js";
+import { start } from "./start.js";
+import { type Arena, startArena } from "./support/arena.js";
+import type { Row } from "./support/figures.js";
+import { NODE } from "./support/programs.js";
+import { watcher } from "./watcher.js";
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { rounds: { type: "string", default: "3" }, pods: { type: "string", default: "5000" } },
+});
+const rounds = Number(values.rounds);
+
+let started: Promise<Arena> | undefined;
+function arena() {
+  started ??= startArena(Number(values.pods));
+  return started;
+}
+
+// Those that need no control plane go first, while the machine is still.
+const PARTS: Record<string, () => Promise<Row[]> | Row[]> = {
+  start: () => start(rounds),
+  planner: () => planner(rounds),
+  backfill: async () => backfill(await arena(), rounds),
+  latency: async () => latency(await arena(), rounds),
+  watcher: async () => watcher(await arena(), rounds),
+};
+
+const unknown = positionals.find((name) => !(name in PARTS));
+if (unknown) throw new Error(`no part is named ${unknown}; choose from ${Object.keys(PARTS).join(", ")}`);
+
+const version = execFileSync(NODE, ["--version"], { encoding: "utf8" }).trim();
+const machine = `${cpus().length} x ${cpus()[0].model}, Node ${version}, load ${loadavg()[0].toFixed(1)} at the start`;
+const rows: Row[] = [];
+try {
+  for (const [name, run] of Object.entries(PARTS)) {
+    if (positionals.length > 0 && !positionals.includes(name)) continue;
+    console.error(name);
+    rows.push(...(await run()));
+  }
+} finally {
+  await (await started)?.stop();
+}
+
+console.log(
+  `\n${machine}. Medians of ${rounds} rounds.\n\n| Measure | Result | Target | Met |\n|---|---|---|---|`,
+);
+for (const { measure, result, target = "", met } of rows) {
+  console.log(`| ${measure} | ${result} | ${target} | ${met === undefined ? "" : met ? "yes" : "**no**"} |`);
+}

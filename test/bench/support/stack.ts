@@ -1,0 +1,48 @@
+// The production shape on stand-ins: SQS and S3 on loopback, and the packaged handler in processes of its own.
+import { stringify } from "yaml";
+import { packageArtifacts } from "../../support/artifact.js";
+import { startAws } from "../../support/aws.js";
+import { fleetOf } from "../../support/fleet.js";
+import { startEventSource, startFunction } from "../../support/lambda.js";
+import type { Arena } from "./arena.js";
+import { NODE, startPodmark } from "./programs.js";
+
+const INSTANCES = 2;
+
+export async function startStack({ sandbox, identity }: Arena) {
+  const aws = await startAws();
+  const { reconcile } = await packageArtifacts(sandbox.dir);
+  await Promise.all([aws.createBucket("fleet"), aws.createBucket("archive")]);
+  await aws.put("fleet", "fleet.yaml", stringify(fleetOf([identity.webIdentityEntry(sandbox)])));
+
+  /** Starts the watcher and cold handlers, on a queue of their own. */
+  async function deploy() {
+    const queueUrl = await aws.createQueue();
+    const env = {
+      ...aws.env,
+      ...identity.env,
+      PODMARK_QUEUE_URL: queueUrl,
+      PODMARK_FLEET_BUCKET: "fleet",
+      PODMARK_FLEET_KEY: "fleet.yaml",
+      PODMARK_ARCHIVE_BUCKET: "archive",
+    };
+    const watcher = startPodmark(
+      ["watch", "--cluster", "bench", "--queue-url", queueUrl, "--kubeconfig", sandbox.kubeconfig],
+      aws.env,
+    );
+    const instances = await Promise.all(
+      Array.from({ length: INSTANCES }, () => startFunction(reconcile, env, NODE)),
+    );
+    const stopSource = startEventSource(aws, queueUrl, instances, "bench");
+    return {
+      queueUrl,
+      watcher,
+      instances,
+      async stop() {
+        await Promise.all([watcher.stop(), stopSource()]);
+        for (const instance of instances) instance.stop();
+      },
+    };
+  }
+  return { aws, deploy };
+}
