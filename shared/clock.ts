@@ -1,5 +1,3 @@
-import { setTimeout } from "node:timers/promises";
-
 /** Time and chance, passed in so that tests control both. */
 export interface Clock {
   /** Milliseconds since the epoch. */
@@ -10,8 +8,22 @@ export interface Clock {
   random(): number;
 }
 
+/** Not `timers/promises`, which builds an error with a stack for each abort: every request ends in one. */
+function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const timer = setTimeout(wake, ms);
+    signal?.addEventListener("abort", wake);
+    function wake(): void {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    }
+  });
+}
+
 export const systemClock: Clock = {
   now: () => Date.now(),
-  sleep: (ms, signal) => setTimeout(ms, undefined, { signal }).catch(() => {}),
+  sleep,
   random: () => Math.random(),
 };

@@ -69,12 +69,8 @@ export function toObject(
     throw unexpectedReply(connection.server, path, `a ${resource.kind}`);
   }
   const apiVersion = resource.group === "" ? resource.version : `${resource.group}/${resource.version}`;
-  return {
-    ...value,
-    apiVersion,
-    kind: resource.kind,
-    metadata: { ...value.metadata, name: value.metadata.name },
-  };
+  // In place: the value was parsed for this alone, and a watch brings thousands a second.
+  return Object.assign(value, { apiVersion, kind: resource.kind }) as KubeObject;
 }
 
 /** Undefined when the server says that this object does not exist. A kind it does not serve throws NotFound. */

@@ -47,7 +47,13 @@ export const MAP_NAMES: readonly MapName[] = ["labels", "annotations"];
 
 /** `map[key]`, safe for keys such as `constructor`. */
 export function own<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
-  return map !== undefined && Object.hasOwn(map, key) ? map[key] : undefined;
+  const value = map?.[key];
+  return value !== undefined && Object.hasOwn(map as object, key) ? value : undefined;
+}
+
+/** `{ ...object, ...changes }`, for hot paths: V8 gives each object that starts with a spread a new shape. */
+export function copyWith<T extends object>(object: T, changes: Partial<T>): T {
+  return Object.assign({}, object, changes);
 }
 
 export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {

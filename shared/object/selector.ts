@@ -30,7 +30,8 @@ function holds({ key, operator, values = [] }: Requirement, labels: StringMap | 
 }
 
 export function selects(requirements: readonly Requirement[], labels: StringMap | undefined): boolean {
-  return requirements.every((requirement) => holds(requirement, labels));
+  for (const requirement of requirements) if (!holds(requirement, labels)) return false;
+  return true;
 }
 
 /** In kubectl's notation. */

@@ -1,9 +1,10 @@
 import { MAP_NAMES, type MapName } from "../object/object.js";
 import { byPrecedence, type CopyRule, type Policy, type ValidPolicy } from "../policy/policy.js";
 import type { Ledger } from "./ledger.js";
-import { matchPolicy } from "./match.js";
+import { type Match, matchPolicy } from "./match.js";
 import type { Ownership } from "./ownership.js";
 import { copies, evaluateCopy, evaluateKey, type Offer, type RuleContext, type Value } from "./rules.js";
+import { around } from "./surroundings.js";
 import type { Obstacle, Problem, Sources } from "./types.js";
 
 /** One policy's wish for one key. With an obstacle in place of a value, it freezes the key. */
@@ -44,9 +45,9 @@ function offersOf(
   ledger: Ledger,
   doubt: Obstacle | undefined,
 ): { offers: Offer[]; obstacles: Obstacle[] } {
-  const offers = policy.keys.flatMap((rule) =>
-    doubt ? { map: rule.map, key: rule.key, result: doubt } : (evaluateKey(rule, context) ?? []),
-  );
+  const offers = policy.keys
+    .map((rule) => (doubt ? { map: rule.map, key: rule.key, result: doubt } : evaluateKey(rule, context)))
+    .filter((offer) => offer !== undefined);
   const obstacles = doubt ? [doubt] : [];
   for (const rule of policy.copies) {
     const copied = doubt ? { offers: [], obstacle: doubt } : evaluateCopy(rule, context);
@@ -61,8 +62,9 @@ function offersOf(
 export function collectClaims(
   policies: readonly Policy[],
   { base, ledger }: Ownership,
-  sources: Sources,
+  given: Sources,
 ): Claims {
+  const sources = around(base, given);
   const keys = { labels: new Map<string, Claim[]>(), annotations: new Map<string, Claim[]>() };
   const matched: string[] = [];
   const problems: Problem[] = [];
@@ -70,11 +72,20 @@ export function collectClaims(
   function claim(policy: Policy, offers: readonly Offer[]): void {
     for (const { map, key, result } of offers) {
       const claims = keys[map].get(key) ?? [];
-      if (claims.at(-1)?.policy !== policy) keys[map].set(key, [...claims, { policy, result }]);
+      if (claims.length === 0) keys[map].set(key, claims);
+      if (claims.at(-1)?.policy !== policy) claims.push({ policy, result });
     }
   }
 
-  for (const policy of policies.toSorted(byPrecedence)) {
+  // Few of the policies have a say, so those are found before they are sorted.
+  const concerned: { policy: Policy; match?: Match }[] = [];
+  for (const policy of policies) {
+    const match = policy.valid ? matchPolicy(policy, base, sources) : undefined;
+    if (match === "Match" || typeof match !== "string" || (policy.valid && policy.suspend))
+      concerned.push({ policy, match });
+  }
+
+  for (const { policy, match } of concerned.sort((a, b) => byPrecedence(a.policy, b.policy))) {
     if (!policy.valid) {
       claim(
         policy,
@@ -82,7 +93,6 @@ export function collectClaims(
       );
       continue;
     }
-    const match = matchPolicy(policy, base, sources);
     if (match === "Match") matched.push(policy.id);
     if (match === "Match" || typeof match !== "string") {
       const context = { target: base, sources, tenant: policy.namespace !== undefined };

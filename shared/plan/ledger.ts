@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { formatKind } from "../object/kind.js";
 import { compareText, isRecord, type KubeObject, kindOf, type MapName, own } from "../object/object.js";
+import { memoized } from "./memo.js";
 import type { Obstacle } from "./types.js";
 
 export const LEDGER_KEY = "podmark.dev/managed";
@@ -44,14 +45,7 @@ function parseJson(text: string): unknown {
   }
 }
 
-/** The ledger is untrusted: anyone who can annotate the object can write it. */
-export function readLedger(object: KubeObject): Ledger | Obstacle {
-  const text = own(object.metadata.annotations, LEDGER_KEY);
-  if (text === undefined) return EMPTY_LEDGER;
-  const value = parseJson(text);
-  if (!isRecord(value)) return CORRUPT;
-  // A Deployment's annotations, ledger and all, are copied to its ReplicaSets.
-  if (typeof value.kind === "string" && value.kind !== formatKind(kindOf(object))) return EMPTY_LEDGER;
+function check(value: Readonly<Record<string, unknown>>): Ledger | Obstacle {
   if (typeof value.v === "number" && value.v > VERSION) {
     return {
       reason: "LedgerTooNew",
@@ -64,6 +58,20 @@ export function readLedger(object: KubeObject): Ledger | Obstacle {
     labels: new Map(Object.entries(data.labels ?? {})),
     annotations: new Map(Object.entries(data.annotations ?? {})),
   };
+}
+
+const parseLedger = memoized((text): { readonly kind?: unknown; readonly ledger: Ledger | Obstacle } => {
+  const value = parseJson(text);
+  return isRecord(value) ? { kind: value.kind, ledger: check(value) } : { ledger: CORRUPT };
+});
+
+/** The ledger is untrusted: anyone who can annotate the object can write it. */
+export function readLedger(object: KubeObject): Ledger | Obstacle {
+  const text = own(object.metadata.annotations, LEDGER_KEY);
+  if (text === undefined) return EMPTY_LEDGER;
+  const { kind, ledger } = parseLedger(text);
+  // A Deployment's annotations, ledger and all, are copied to its ReplicaSets.
+  return typeof kind === "string" && kind !== formatKind(kindOf(object)) ? EMPTY_LEDGER : ledger;
 }
 
 function encodeEntries(entries: ReadonlyMap<string, LedgerEntry>): Record<string, LedgerEntry> | undefined {

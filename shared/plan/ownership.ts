@@ -1,4 +1,4 @@
-import { type KubeObject, MAP_NAMES, type MapName, own, type StringMap } from "../object/object.js";
+import { copyWith, type KubeObject, type MapName, own, type StringMap } from "../object/object.js";
 import { readPath } from "../policy/field-path.js";
 import { digest } from "./digest.js";
 import { LEDGER_KEY, type Ledger, readLedger } from "./ledger.js";
@@ -23,27 +23,40 @@ export function managersOf(
   return object.metadata.managedFields?.filter((entry) => readPath(entry.fieldsV1, path) !== undefined) ?? [];
 }
 
+function isApply({ operation }: { readonly operation?: string }): boolean {
+  return operation === "Apply";
+}
+
 export function ownershipOf(object: KubeObject): Ownership | Obstacle {
-  const ledger = readLedger(object);
-  if ("reason" in ledger) return ledger;
+  const read = readLedger(object);
+  if ("reason" in read) return read;
+  const ledger = read;
   if (own(object.metadata.annotations, LEDGER_KEY) === undefined)
     return { ledger, base: object, intact: true };
 
+  const { metadata } = object;
+  const anyApplied = metadata.managedFields?.some(isApply) ?? false;
   let intact = true;
-  const maps: Partial<Record<MapName, StringMap>> = {};
-  for (const map of MAP_NAMES) {
-    const values = new Map(Object.entries(object.metadata[map] ?? {}));
-    for (const [key, { hash, was }] of ledger[map]) {
-      const value = values.get(key);
+
+  function without(map: MapName): StringMap | undefined {
+    const theirs: [string, string][] = [];
+    let inPlace = 0;
+    for (const [key, value] of Object.entries(metadata[map] ?? {})) {
+      const entry = ledger[map].get(key);
       // Our write takes a key from its managers, so one that applies it now has done so since.
-      const applied = managersOf(object, map, key).some((entry) => entry.operation === "Apply");
-      if (value === undefined || digest(value) !== hash || applied) intact = false;
-      else if (was === undefined) values.delete(key);
-      else values.set(key, was);
+      const ours =
+        entry !== undefined &&
+        entry.hash === digest(value) &&
+        !(anyApplied && managersOf(object, map, key).some(isApply));
+      const left = ours ? entry.was : value;
+      if (ours) inPlace++;
+      if (left !== undefined && !(map === "annotations" && key === LEDGER_KEY)) theirs.push([key, left]);
     }
-    if (map === "annotations") values.delete(LEDGER_KEY);
+    intact &&= inPlace === ledger[map].size;
     // The API server leaves an empty map out, and a `field` source can tell the difference.
-    maps[map] = values.size > 0 ? Object.fromEntries(values) : undefined;
+    return theirs.length > 0 ? Object.fromEntries(theirs) : undefined;
   }
-  return { ledger, base: { ...object, metadata: { ...object.metadata, ...maps } }, intact };
+
+  const maps = { labels: without("labels"), annotations: without("annotations") };
+  return { ledger, base: copyWith(object, { metadata: copyWith(metadata, maps) }), intact };
 }

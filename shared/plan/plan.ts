@@ -14,17 +14,16 @@ function sameEntry(a: LedgerEntry | undefined, b: LedgerEntry | undefined): bool
 }
 
 function patchOf(steps: readonly Step[], object: KubeObject): MetadataPatch | undefined {
+  const ledgerChanges = steps.some(({ before, after }) => !sameEntry(before, after));
+  if (!ledgerChanges && steps.every(({ plan }) => plan.action === "None")) return undefined;
   const changes: Record<MapName, [string, string | null][]> = { labels: [], annotations: [] };
   const ledger = { labels: new Map<string, LedgerEntry>(), annotations: new Map<string, LedgerEntry>() };
   for (const { plan, after } of steps) {
     if (plan.action !== "None") changes[plan.map].push([plan.key, plan.new ?? null]);
     if (after !== undefined) ledger[plan.map].set(plan.key, after);
   }
-  if (steps.some(({ before, after }) => !sameEntry(before, after))) {
-    changes.annotations.push([LEDGER_KEY, encodeLedger(ledger, object) ?? null]);
-  }
+  if (ledgerChanges) changes.annotations.push([LEDGER_KEY, encodeLedger(ledger, object) ?? null]);
   const changed = MAP_NAMES.filter((map) => changes[map].length > 0);
-  if (changed.length === 0) return undefined;
   return Object.fromEntries(changed.map((map) => [map, Object.fromEntries(changes[map])]));
 }
 
@@ -42,13 +41,16 @@ export function plan(
   if ("reason" in ownership) return { keys: [], problems: [ownership], matched: [] };
 
   const { keys, matched, problems } = collectClaims(policies, ownership, sources);
-  const decided = MAP_NAMES.flatMap((map) =>
-    [...new Set([...keys[map].keys(), ...ownership.ledger[map].keys()])].sort(compareText).map((key) => {
+  const decided: Step[] = [];
+  for (const map of MAP_NAMES) {
+    const names = new Set(keys[map].keys());
+    for (const key of ownership.ledger[map].keys()) names.add(key);
+    for (const key of [...names].sort(compareText)) {
       const step = decide(map, key, keys[map].get(key) ?? [], object, ownership, sources);
       const rejection = rejections.find((entry) => entry.map === map && entry.key === key);
-      return rejection ? withhold(step, { reason: "Rejected", detail: rejection.message }) : step;
-    }),
-  );
+      decided.push(rejection ? withhold(step, { reason: "Rejected", detail: rejection.message }) : step);
+    }
+  }
   const steps = guardSelectors(decided, object, sources);
   return { keys: steps.map((step) => step.plan), problems, matched, patch: patchOf(steps, object) };
 }

@@ -12,7 +12,7 @@ import {
 import { followedOwner, type KubeObject, kindOf, type OwnerReference, own } from "../object/object.js";
 import type { Source } from "../policy/policy.js";
 import { type Ownership, ownershipOf } from "./ownership.js";
-import type { Obstacle, Query, Sources } from "./types.js";
+import type { Obstacle, Query, Reading, Sources } from "./types.js";
 import { isUnrecorded, readField, unrecorded } from "./unrecorded.js";
 
 /** Far beyond any real chain; it bounds the reads that a made-up one can cause. */
@@ -63,8 +63,7 @@ export function readableOwner(object: KubeObject): OwnerReference | undefined {
   return kindMatches(SECRET, parseKind(formatKind(kindOf(reference)))) ? undefined : reference;
 }
 
-/** Nearest first, and lazily: an owner that no one asks for is never read. Ends at the first unknown. */
-export function* ownerChain(target: KubeObject, sources: Sources): Generator<Neighbour> {
+function* walkOwners(target: KubeObject, sources: Sources): Generator<Neighbour, undefined> {
   const seen = new Set([target.metadata.uid]);
   for (let current = target; ; ) {
     const reference = readableOwner(current);
@@ -79,9 +78,52 @@ export function* ownerChain(target: KubeObject, sources: Sources): Generator<Nei
   yield unknown(`the owner chain is longer than ${MAX_OWNERS}`);
 }
 
+/** What has been read around one target. Each of a hundred policies may ask for the same. */
+interface Memory {
+  readonly target: KubeObject;
+  readonly owners: (Neighbour | undefined)[];
+  readonly walk: Iterator<Neighbour, undefined>;
+  namespace?: Neighbour;
+}
+
+type Remembering = Sources & { readonly memory?: Memory };
+
+/** The same sources, for the length of one plan. */
+export function around(target: KubeObject, sources: Sources): Sources {
+  const { settings, uninstalling, readPartial } = sources;
+  const read = (query: Query): Reading => sources.read(query);
+  const remembering: Remembering = {
+    settings,
+    uninstalling,
+    read,
+    readPartial,
+    memory: memoryOf(target, sources),
+  };
+  return remembering;
+}
+
+function memoryOf(target: KubeObject, sources: Remembering): Memory {
+  const { memory } = sources;
+  return memory?.target === target ? memory : { target, owners: [], walk: walkOwners(target, sources) };
+}
+
+/** Nearest first, and lazily: an owner that no one asks for is never read. Ends at the first unknown. */
+export function* ownerChain(target: KubeObject, sources: Sources): Generator<Neighbour> {
+  const { owners, walk } = memoryOf(target, sources);
+  for (let index = 0; ; index++) {
+    if (index === owners.length) owners.push(walk.next().value);
+    const owner = owners[index];
+    if (owner === undefined) return;
+    yield owner;
+  }
+}
+
 export function namespaceOf(target: KubeObject, sources: Sources): Neighbour | undefined {
   const name = target.metadata.namespace;
-  return name === undefined ? undefined : readNeighbour(sources, { kind: NAMESPACE.kind, name });
+  if (name === undefined) return undefined;
+  const memory = memoryOf(target, sources);
+  memory.namespace ??= readNeighbour(sources, { kind: NAMESPACE.kind, name });
+  return memory.namespace;
 }
 
 function belongsToDeployment(object: KubeObject): boolean {

@@ -61,7 +61,8 @@ function compileSource(spec: Partial<Record<Origin, Reading>>, map: MapName): So
   };
 }
 
-function compile(identity: PolicyIdentity, spec: PolicySpec): ValidPolicy {
+/** With no leading spread, so that all policies have one shape in V8: the planner reads each for every object. */
+function compile({ id, namespace, priority }: PolicyIdentity, spec: PolicySpec): ValidPolicy {
   const fixed = MAP_NAMES.flatMap((map) =>
     Object.entries(spec[map] ?? {}).map(([key, value]): KeyRule => ({ map, key, from: [], default: value })),
   );
@@ -76,11 +77,14 @@ function compile(identity: PolicyIdentity, spec: PolicySpec): ValidPolicy {
       sanitize: rule.sanitize,
     };
   });
-  const target = compileFilter(spec.target ?? {});
   return {
-    ...identity,
+    id,
+    namespace,
+    priority,
     valid: true,
-    target: { ...target, kinds: target.kinds ?? [parseKind("Pod")] },
+    target: Object.assign(compileFilter(spec.target ?? {}), {
+      kinds: (spec.target?.kinds ?? [POD.kind]).map(parseKind),
+    }),
     exclude: (spec.target?.exclude ?? []).map(compileFilter),
     keys: [...fixed, ...derived],
     copies: (spec.copy ?? []).map(({ to, from, include = ["*"], exclude = [] }) => ({

@@ -9,6 +9,7 @@ import type { Query, Reading, Sources } from "../plan/types.js";
 import { isValid, readsBody, sourcesOf } from "../policy/policy.js";
 import { ambiguity, type View } from "./cluster.js";
 import { isPassing } from "./faults.js";
+import { createFetcher } from "./fetcher.js";
 
 export interface Read {
   readonly query: Query;
@@ -43,10 +44,11 @@ export function createReader(view: View): Reader {
   const needsNodeBody = valid
     .flatMap(sourcesOf)
     .some((source) => source.origin !== "self" && readsBody(source));
+  const fetch = createFetcher(view);
   const requests = new Map<string, Promise<void>>();
   const fetched = new Map<string, Fetched>();
 
-  async function read({ kind, namespace, name }: Query): Promise<Reading> {
+  async function read({ kind, namespace, name, row }: Query): Promise<Reading> {
     const resolved = await catalog.resolve(parseKind(kind));
     if (resolved.found === "none") return { objects: [] };
     if (resolved.found === "several") return { error: ambiguity({ kind }, resolved.groups) };
@@ -58,7 +60,8 @@ export function createReader(view: View): Reader {
       metadataOnly: kindMatches(NODE, resource) && !needsNodeBody,
     };
     if (name === undefined) return { objects: await listAll(connection, collection, signal) };
-    const object = await getObject(connection, collection, name, signal);
+    // Tables are large, and may be granted by name alone.
+    const object = await (row ? getObject(connection, collection, name, signal) : fetch(collection, name));
     return { objects: object === undefined ? [] : [object] };
   }
 

@@ -12,8 +12,8 @@ const PAGE_SIZE = 250;
 const SLICE_WRITES = 200;
 const SLICE_READS = 2500;
 
-/** Lambda takes about 16 hops for a runaway loop. A sweep and its fan-out use two. */
-const MAX_HOPS = 13;
+/** Ends any chain of slices. Even 150,000 Pods in one namespace make slices that fit in an invocation. */
+const MAX_HOPS = 64;
 
 export interface Slice {
   /** Where the next slice starts. Absent when the scan is complete. */

@@ -1,10 +1,10 @@
-import { FIELD_MANAGER, type KubeObject, own } from "../object/object.js";
-import { digest } from "../plan/digest.js";
+import { crc32 } from "node:zlib";
+import { FIELD_MANAGER, type KubeObject, own, type StringMap } from "../object/object.js";
 import { LEDGER_KEY } from "../plan/ledger.js";
 import { managersOf, ownershipOf } from "../plan/ownership.js";
 import type { KindInterest } from "./interest.js";
 
-/** All that the watcher keeps of an object: a few hashes. */
+/** All that the watcher keeps of an object: a few hashes of 32 bits. */
 export interface Fingerprint {
   /** Labels, annotations and owners, as they would be without podmark. */
   readonly theirs: number;
@@ -13,7 +13,7 @@ export interface Fingerprint {
   /** Whether the object has keys of ours, and all are in place. */
   readonly intact: boolean;
   /** Changes with the spec. */
-  readonly spec: string;
+  readonly spec: number;
   /** What other objects' plans read from it. */
   readonly read: number;
 }
@@ -28,8 +28,16 @@ export interface Reach {
 
 const NOWHERE: Reach = { itself: false, dependents: false, undone: false };
 
-function hashOf(value: unknown): number {
-  return Number.parseInt(digest(JSON.stringify(value)), 16);
+/** Never 0. One change in four billion goes unseen, and is left to the sweep. */
+export function hashOf(text: string): number {
+  return crc32(text) || 1;
+}
+
+/** Sorted, because a restored key may sit elsewhere in the map than it did. */
+function textOf(map: StringMap = {}): string {
+  return Object.keys(map)
+    .sort()
+    .reduce((text, key) => `${text}${key}=${map[key]?.length}:${map[key]}`, "");
 }
 
 /** Without a generation, any write may have changed the spec; but Pods and Nodes are mostly written for status. */
@@ -46,19 +54,19 @@ function baseOf(object: KubeObject): KubeObject {
 export function fingerprint(object: KubeObject, { probes }: KindInterest): Fingerprint {
   const ownership = ownershipOf(object);
   const frozen = "reason" in ownership;
-  const base = baseOf(object);
-  const { labels = {}, annotations = {}, ownerReferences } = base.metadata;
+  const base = frozen ? object : ownership.base;
+  const { labels, annotations, ownerReferences } = base.metadata;
   const ledger = own(object.metadata.annotations, LEDGER_KEY);
   const intact =
     !frozen && ownership.intact && ownership.ledger.labels.size + ownership.ledger.annotations.size > 0;
   const spec = specStamp(object);
   return {
-    // Sorted, because a restored key may sit elsewhere in the map than it did.
-    theirs: hashOf([Object.entries(labels).sort(), Object.entries(annotations).sort(), ownerReferences]),
-    ours: ledger === undefined ? 0 : hashOf([ledger, intact]),
+    theirs: hashOf(`${textOf(labels)} ${textOf(annotations)} ${JSON.stringify(ownerReferences)}`),
+    ours: ledger === undefined ? 0 : hashOf(`${intact}${ledger}`),
     intact,
-    spec,
-    read: probes.length === 0 ? 0 : hashOf([frozen, probes.map((probe) => probe(base, spec))]),
+    spec: hashOf(spec),
+    read:
+      probes.length === 0 ? 0 : hashOf(JSON.stringify([frozen, probes.map((probe) => probe(base, spec))])),
   };
 }
 

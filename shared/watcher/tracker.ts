@@ -4,8 +4,9 @@ import type { ReflectorEvent } from "../kube/reflector.js";
 import { formatKind, kindMatches, NAMESPACE, NODE, POD, type Resource } from "../object/kind.js";
 import { FIELD_MANAGER, type KubeObject, kindOf } from "../object/object.js";
 import { readableOwner } from "../plan/surroundings.js";
-import { type Fingerprint, fingerprint, reachOf } from "./fingerprint.js";
+import { fingerprint, hashOf, reachOf } from "./fingerprint.js";
 import type { KindInterest } from "./interest.js";
+import { createStore, type Tracked } from "./store.js";
 import type { Throttle } from "./throttle.js";
 
 export type Listener = (event: ReflectorEvent) => void;
@@ -18,17 +19,8 @@ export interface TrackerContext {
   metOwner(kind: string): void;
   /** Something that counts in a status has changed there, though it needs no reconciling. */
   stirred(namespace: string | undefined): void;
-  /** Called with the change in the number of objects tracked. */
-  grew(by: number): void;
-}
-
-interface Tracked extends Fingerprint {
-  /** Kept for sources only, whose every write counts across a gap in the watch. */
-  readonly version: string | undefined;
-  /** The last list that was under way or complete when this was seen. */
-  readonly list: number;
-  /** Its last change was someone else's and left our keys alone, so podmark may be about to withdraw them. */
-  readonly provoked: boolean;
+  /** Called with the number of objects tracked. */
+  counted(objects: number): void;
 }
 
 function targetChange(resource: Resource, { metadata }: KubeObject): Change {
@@ -52,32 +44,30 @@ function wideChange(namespace: string | undefined, cause: string, node?: string)
  */
 export function trackKind(
   resource: Resource,
-  { throttle, interest, metOwner, stirred, grew }: TrackerContext,
+  { throttle, interest, metOwner, stirred, counted }: TrackerContext,
 ): Listener {
   const kind = formatKind(resource);
-  const objects = new Map<string, Tracked>();
+  const objects = createStore();
   /** The namespaces in which a list found something that the watch had not shown. */
   const missed = new Set<string | undefined>();
-  let list = 0;
 
   function track(object: KubeObject): [before: Tracked | undefined, after: Tracked] {
-    const { uid = "", resourceVersion } = object.metadata;
+    const { uid = "", resourceVersion = "" } = object.metadata;
     const owner = readableOwner(object);
     if (owner !== undefined) metOwner(formatKind(kindOf(owner)));
-    const before = objects.get(uid);
     const { theirs, ours, intact, spec, read } = fingerprint(object, interest());
-    const version = read === 0 || kindMatches(POD, resource) ? undefined : resourceVersion;
-    const same = before?.theirs === theirs && before.ours === ours;
-    const provoked = same ? before.provoked : intact && before?.ours === ours;
-    const after = { theirs, ours, intact, spec, read, version, list, provoked };
-    objects.set(uid, after);
-    if (before === undefined) grew(1);
-    return [before, after];
+    const version = read === 0 || kindMatches(POD, resource) ? 0 : hashOf(resourceVersion);
+    return objects.update(uid, (before) => {
+      const same = before?.theirs === theirs && before.ours === ours;
+      const provoked = same ? before.provoked : intact && before?.ours === ours;
+      return { theirs, ours, intact, spec, read, version, provoked };
+    });
   }
 
-  function forget(uid: string, namespace: string | undefined): void {
-    if (objects.delete(uid)) grew(-1);
-    stirred(namespace);
+  function prune(): void {
+    const known = objects.size();
+    objects.prune();
+    if (objects.size() < known) stirred(undefined);
   }
 
   function listed(object: KubeObject): void {
@@ -120,13 +110,13 @@ export function trackKind(
   return (event) => {
     switch (event.type) {
       case "listing":
-        list++;
+        objects.doubt();
         break;
       case "page":
         for (const object of event.items) listed(object);
         break;
       case "listed":
-        for (const [uid, tracked] of objects) if (tracked.list !== list) forget(uid, undefined);
+        prune();
         for (const namespace of missed) throttle.submit(`list/${namespace}`, wideChange(namespace, "resync"));
         missed.clear();
         break;
@@ -136,9 +126,11 @@ export function trackKind(
         break;
       case "deleted":
         reshaped(event.object, false);
-        forget(event.object.metadata.uid ?? "", homeOf(resource, event.object));
+        objects.delete(event.object.metadata.uid ?? "");
+        stirred(homeOf(resource, event.object));
         break;
     }
+    counted(objects.size());
   };
 }
 

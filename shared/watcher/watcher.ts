@@ -87,7 +87,7 @@ export function createWatcher({ cluster, clock, log, watchSeconds, emit }: Watch
     return {
       throttle,
       stirred,
-      grew: (by) => void tracked.set(kind, (tracked.get(kind) ?? 0) + by),
+      counted: (count) => void tracked.set(kind, count),
       metOwner: (owner) => (kinds.metOwner(kind, owner) ? onChange() : undefined),
       interest() {
         if (cached?.revision !== revision) {
@@ -111,10 +111,7 @@ export function createWatcher({ cluster, clock, log, watchSeconds, emit }: Watch
     const wanted = resources.map(
       (resource): WantedWatch => ({
         collection: { resource, metadataOnly: true },
-        listen() {
-          tracked.delete(formatKind(resource));
-          return trackKind(resource, trackerContext(resource, interest));
-        },
+        listen: () => trackKind(resource, trackerContext(resource, interest)),
       }),
     );
     if (interest.followsScheduling) {

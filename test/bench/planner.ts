@@ -58,10 +58,11 @@ export async function planner(rounds: number): Promise<Row[]> {
   });
 
   const rates = Array.from({ length: rounds + 2 }, () => {
-    const began = performance.now();
+    const began = process.cpuUsage();
     const keys = pods.reduce((sum, pod) => sum + plan(policies, pod, sources).keys.length, 0);
     if (keys !== 5 * PODS) throw new Error(`planned ${keys} keys`);
-    return (PODS * 1000) / (performance.now() - began);
+    const { user, system } = process.cpuUsage(began);
+    return (PODS * 1e6) / (user + system);
   });
   const rate = median(rates);
   return [
