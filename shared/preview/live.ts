@@ -11,7 +11,7 @@ import { selects } from "../object/selector.js";
 import type { Settings } from "../policy/installation.js";
 import { policyId } from "../policy/parse.js";
 import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../policy/schema.js";
-import { type Cluster, findInstallation, withPolicies } from "../reconcile/cluster.js";
+import { type Cluster, findInstallation, type View, withPolicies } from "../reconcile/cluster.js";
 import { isPassing } from "../reconcile/faults.js";
 import { CONCURRENCY } from "../reconcile/pass.js";
 import { createReader } from "../reconcile/reader.js";
@@ -99,6 +99,33 @@ async function readSelectors(
   return indexSelectors((await Promise.all(lists)).flat(), unknown.sort());
 }
 
+/** The cluster with the request's drafts in force, whether or not podmark is installed there. */
+export async function openPreview(
+  { connection, discovery }: Pick<Cluster, "connection" | "discovery">,
+  request: ClusterPreviewRequest,
+  places: Places,
+): Promise<{ view: View; assumed: string[] }> {
+  const { signal } = request;
+  const [found, stored] = await Promise.all([
+    findInstallation(connection, signal),
+    storedPolicies(connection, places, signal),
+  ]);
+  const base = found ?? defaultInstallation(request.clusterName);
+  const { cluster = base.settings.cluster, removed = [] } = request;
+  const installation = { ...base, settings: { ...base.settings, cluster } };
+  const assumed: string[] = [];
+  if (found === undefined) {
+    assumed.push(
+      `podmark is not installed in this cluster, so this assumes default settings${request.cluster ? "" : " and no cluster labels"}`,
+    );
+  }
+  const view = await withPolicies(
+    { connection, catalog: discovery.catalog(signal), installation, tables: request.tables, signal },
+    overlay(stored, request.policies).filter((manifest) => !removed.includes(policyId(manifest))),
+  );
+  return { view, assumed };
+}
+
 /** What `run` would do. It reads a page at a time, and keeps only the objects that it will report. */
 export async function previewCluster(
   { connection, discovery }: Pick<Cluster, "connection" | "discovery">,
@@ -115,22 +142,9 @@ export async function previewCluster(
     );
   }
   const places = namespaces ?? [undefined];
-  const [found, stored] = await Promise.all([
-    findInstallation(connection, signal),
-    storedPolicies(connection, places, signal),
-  ]);
-  const base = found ?? defaultInstallation(request.clusterName);
-  const { cluster = base.settings.cluster, removed = [] } = request;
-  const installation = { ...base, settings: { ...base.settings, cluster } };
-  if (found === undefined) {
-    gathered.warnings.push(
-      `podmark is not installed in this cluster, so this assumes default settings${request.cluster ? "" : " and no cluster labels"}`,
-    );
-  }
-  const view = await withPolicies(
-    { connection, catalog: discovery.catalog(signal), installation, tables: request.tables, signal },
-    overlay(stored, request.policies).filter((manifest) => !removed.includes(policyId(manifest))),
-  );
+  const { view, assumed } = await openPreview({ connection, discovery }, request, places);
+  const { installation } = view;
+  gathered.warnings.push(...assumed);
   const reader = createReader(view);
   const limit = pLimit(CONCURRENCY);
 

@@ -1,0 +1,71 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { parseQuantity } from "../../shared/cost/quantity.js";
+import { usageOf } from "../../shared/cost/requests.js";
+import { book } from "../../shared/cost/tally.js";
+import { SEED } from "../support/arbitraries.js";
+import { booked, reportOf, unowned } from "../support/cost.js";
+import { pod } from "../support/factories.js";
+
+const check = (...parts) => fc.assert(fc.property(...parts), { seed: SEED, numRuns: 300 });
+const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
+const cents = ({ cost = 0 }) => Math.round(cost * 100);
+
+it("every spelling of a quantity gives the same amount", () => {
+  check(fc.bigInt(0n, 2n ** 62n), (n) => {
+    const spellings = [`${n * 1024n}`, `${n}Ki`, `${n * 1_024_000n}m`, `${n * 10_240n}e-1`, `${n}.000Ki`];
+    expect(new Set(spellings.map(parseQuantity))).toEqual(new Set([n * 1024n * 10n ** 9n]));
+  });
+});
+
+it("a Pod requests the most that its containers ever need at one time", () => {
+  const milli = fc.nat(4000);
+  check(fc.array(fc.tuple(milli, fc.boolean())), fc.array(milli), (inits, mains) => {
+    const sidecarsIn = (some) => sum(some, ([cpu, stays]) => (stays ? cpu : 0));
+    const moments = inits.map(([cpu], index) => cpu + sidecarsIn(inits.slice(0, index)));
+    const asks = (cpu, stays = false) => ({
+      resources: { requests: { cpu: `${cpu}m` } },
+      restartPolicy: stays ? "Always" : undefined,
+    });
+    const spec = {
+      initContainers: inits.map((each) => asks(...each)),
+      containers: mains.map((cpu) => asks(cpu)),
+    };
+    expect(usageOf(pod({ spec })).cpuMillicores).toBe(
+      Math.max(...moments, sidecarsIn(inits) + sum(mains, Number)),
+    );
+  });
+});
+
+it("totals are the source's to the cent, and every list adds up to its total", () => {
+  const account = fc.oneof(
+    fc.constantFrom("a", "b", "c", "Idle", "constructor"),
+    fc.constantFrom("Idle", "Unmounted", "Unallocated").map((overhead) => ({ overhead })),
+    fc.nat(9).map((index) => unowned(`Pod/${index}`)),
+  );
+  const cost = fc.oneof(fc.integer({ min: -500, max: 2000 }), fc.nat(2e9)).map((amount) => amount / 1e5);
+  const entry = fc.tuple(account, fc.record({ cost, pods: fc.nat(3) })).map((parts) => booked(...parts));
+  check(fc.array(fc.array(entry, { size: "medium" }), { maxLength: 3 }), (sources) => {
+    const tallies = sources.map((entries, index) => {
+      const tally = new Map();
+      for (const each of entries) book(tally, each.account, each.usage);
+      return [`c${index}`, [...tally.values()]];
+    });
+    const report = reportOf(Object.fromEntries(tallies));
+    const exact = (entries) => sum(entries, ({ usage }) => usage.cost);
+    for (const [index, { rows, total }] of report.clusters.entries()) {
+      expect(Math.abs((total.cost ?? 0) - exact(sources[index]))).toBeLessThan(0.005001);
+      expect(sum(rows, cents)).toBe(cents(total));
+      for (const row of rows.filter(({ value }) => value)) {
+        const own = sources[index].filter((each) => each.account.value === row.value);
+        expect(Math.abs(row.cost - exact(own))).toBeLessThan(0.010001);
+      }
+    }
+    expect(sum(report.rows, cents)).toBe(cents(report.total));
+    expect(sum(report.clusters, ({ total }) => cents(total))).toBe(cents(report.total));
+    expect(sum(report.unattributed, cents)).toBe(
+      cents(report.rows.find(({ type }) => type === "Unattributed") ?? {}),
+    );
+    expect(report.total.pods).toBe(sum(sources.flat(), ({ usage }) => usage.pods));
+  });
+});
