@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { defineArchive } from "./definitions/archive.js";
+import { defineCost } from "./definitions/cost.js";
 import { defineDaemons } from "./definitions/daemons.js";
 import { defineExplain } from "./definitions/explain.js";
 import { defineFleet } from "./definitions/fleet.js";
@@ -54,6 +55,7 @@ export function createProgram(): Command {
   defineHealth(program);
   defineFleet(program);
   defineArchive(program);
+  defineCost(program);
   pointToKubectl(program);
   return program;
 }

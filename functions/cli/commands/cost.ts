@@ -1,0 +1,204 @@
+import { writeFile } from "node:fs/promises";
+import { systemClock as clock } from "../../../shared/clock.js";
+import { measure } from "../../../shared/cost/measure.js";
+import { allocationUrl, CLUSTER_PLACEHOLDER, fetchAllocations } from "../../../shared/cost/opencost.js";
+import { buildReport, type Measured } from "../../../shared/cost/report.js";
+import type { Basis, CostReport, Failure, Prices, Pricing, Warning } from "../../../shared/cost/types.js";
+import { messageOf, UserError } from "../../../shared/errors.js";
+import { eachCluster } from "../../../shared/fleet/reach.js";
+import { requireNamespace } from "../../../shared/kube/missing.js";
+import { formatSelector, type Requirement } from "../../../shared/object/selector.js";
+import { type ClusterPreviewRequest, openPreview } from "../../../shared/preview/live.js";
+import type { Cluster } from "../../../shared/reconcile/cluster.js";
+import { withDeadline } from "../../../shared/supervise.js";
+import { readProposal } from "../files.js";
+import { parseAge } from "../flags.js";
+import { type FleetFlags, openFleet } from "../fleet.js";
+import { type OutputFlags, plural, renderLines, show, startProgress, warn } from "../output.js";
+import { withSession } from "../session.js";
+import { costLines } from "../views/cost.js";
+import { costCsv } from "../views/cost-csv.js";
+import { costPage } from "../views/cost-page.js";
+import { BASIS_NOUNS } from "../views/cost-words.js";
+
+interface CostFlags extends Omit<FleetFlags, "fleet"> {
+  readonly by: string;
+  readonly filename?: readonly string[];
+  readonly namespace?: string;
+  readonly namespaceSelector?: readonly Requirement[];
+  readonly fleet?: string;
+  readonly opencost?: string;
+  readonly price?: Prices;
+  readonly window?: string;
+  readonly currency?: string;
+  readonly basis?: Basis;
+  readonly minCoverage?: number;
+  readonly limit: number;
+  readonly html?: string;
+  readonly timeout: number;
+  readonly output?: OutputFlags["output"] | "csv";
+}
+
+interface Results {
+  readonly measured: readonly Measured[];
+  readonly failures: readonly Failure[];
+}
+
+const DEFAULT_WINDOW = "7d";
+
+function checkFlags({
+  opencost,
+  price,
+  window,
+  currency,
+  basis,
+  fleet,
+  selector,
+  filename,
+}: CostFlags): void {
+  const forMoney =
+    (window && "--window") || (currency && "--currency") || (basis === "cost" && "--basis cost");
+  if (forMoney && opencost === undefined && price === undefined)
+    throw new UserError(`${forMoney} needs costs, and podmark knows no prices; add --opencost or --price`);
+  if (price && !/^\d+[mhd]$/.test(window ?? DEFAULT_WINDOW))
+    throw new UserError(
+      `--price knows only today's requests, not ${window}; give --window a length, such as 30d`,
+    );
+  if (selector && fleet === undefined)
+    throw new UserError(
+      "-l chooses clusters, so it needs --fleet; to look at less, use -n or --namespace-selector",
+    );
+  if (fleet === "-" && filename?.includes("-"))
+    throw new UserError("-f and --fleet both name standard input; give one of them a file");
+  if (opencost?.includes(CLUSTER_PLACEHOLDER) && fleet === undefined)
+    throw new UserError(
+      `${CLUSTER_PLACEHOLDER} in --opencost needs --fleet; write the cluster's own address`,
+    );
+  if (opencost !== undefined) allocationUrl(opencost.replaceAll(CLUSTER_PLACEHOLDER, "cluster"));
+}
+
+function pricingOf({ opencost, price, window = DEFAULT_WINDOW, currency }: CostFlags): Pricing | undefined {
+  if (price) return { source: "Prices", window, currency, hourlyPrices: price };
+  return opencost === undefined ? undefined : { source: "OpenCost", window, currency };
+}
+
+async function measureCluster(
+  cluster: Pick<Cluster, "connection" | "discovery">,
+  flags: CostFlags,
+  request: ClusterPreviewRequest & { readonly signal: AbortSignal },
+): Promise<Measured> {
+  const { by: label, namespace, namespaceSelector, opencost, price, window = DEFAULT_WINDOW } = flags;
+  const { clusterName = "", signal, onProgress } = request;
+  const preview = flags.filename !== undefined;
+  const { view, assumed } = await openPreview(cluster, request, [namespace]);
+  const url = opencost && allocationUrl(opencost.replaceAll(CLUSTER_PLACEHOLDER, clusterName));
+  const allocations = url
+    ? await fetchAllocations({ url, label, window, env: process.env, signal })
+    : undefined;
+  const rates = price && { prices: price, hours: parseAge(window) / 3_600_000 };
+  const measured = await measure(view, {
+    label,
+    preview,
+    namespace,
+    namespaceSelector,
+    allocations,
+    rates,
+    onProgress,
+  });
+  // Labels as they are need no installation.
+  const assumptions = preview ? assumed.map((detail): Warning => ({ reason: "Assumed", detail })) : [];
+  const { name } = view.installation.settings.cluster;
+  return { ...measured, name, warnings: [...assumptions, ...measured.warnings] };
+}
+
+function oneCluster(flags: CostFlags): Promise<Results> {
+  const progress = startProgress();
+  const work = (signal: AbortSignal): Promise<Measured> =>
+    withSession(
+      flags,
+      async (session) => {
+        const proposal =
+          flags.filename && (await readProposal(flags.filename, flags.namespace ?? session.namespace));
+        await requireNamespace(session.connection, flags.namespace);
+        return measureCluster(session, flags, {
+          ...proposal,
+          clusterName: session.context?.split("/").at(-1),
+          signal,
+          onProgress: (count) => progress.update(`counted ${plural(count, "object")}`),
+        });
+      },
+      signal,
+    ).catch((error: unknown) => {
+      if (!signal.aborted || error instanceof UserError) throw error;
+      throw new UserError(
+        `the cluster was not read in ${flags.timeout / 1000} s. Check that it is reachable, or raise --timeout`,
+      );
+    });
+  return withDeadline(flags.timeout, clock, work)
+    .then((measured) => ({ measured: [measured], failures: [] }))
+    .finally(progress.done);
+}
+
+async function wholeFleet(flags: CostFlags, fleet: string): Promise<Results> {
+  const { selected, reach } = await openFleet({ ...flags, fleet });
+  if (selected.length > 1 && flags.opencost?.includes(CLUSTER_PLACEHOLDER) === false) {
+    throw new UserError(
+      `one --opencost for ${selected.length} clusters would count its costs for each; put ${CLUSTER_PLACEHOLDER} in the URL where they differ`,
+    );
+  }
+  const proposal = flags.filename && (await readProposal(flags.filename, flags.namespace ?? "default"));
+  const visits = await eachCluster(selected, reach, (cluster, signal) => {
+    const { name, labels } = cluster.entry;
+    // `fleet apply` would deliver the entry's labels with the policies.
+    const drafts = proposal && { ...proposal, cluster: { name, labels } };
+    return measureCluster(cluster, flags, { ...drafts, clusterName: name, signal });
+  });
+  return {
+    measured: visits.flatMap((visit) => ("value" in visit ? { ...visit.value, name: visit.entry.name } : [])),
+    failures: visits.flatMap((visit) =>
+      "error" in visit ? { name: visit.entry.name, error: visit.error } : [],
+    ),
+  };
+}
+
+/** Nothing to measure does not pass: a wrong context or selector would otherwise keep CI green. */
+function shortfall({ coverage, basis }: CostReport, minimum: number | undefined): string[] {
+  const percent = coverage[basis];
+  if (minimum === undefined || (percent !== undefined && percent >= minimum)) return [];
+  return [
+    `coverage of ${BASIS_NOUNS[basis]} is ${percent === undefined ? "unknown" : `${percent}%`}, and --min-coverage asks for ${minimum}%`,
+  ];
+}
+
+export default async function cost(flags: CostFlags): Promise<void> {
+  checkFlags(flags);
+  const { by: label, namespace, namespaceSelector, fleet, output, html, limit } = flags;
+  const { measured, failures } = await (fleet === undefined ? oneCluster(flags) : wholeFleet(flags, fleet));
+  const pricing = pricingOf(flags);
+  const report = buildReport(
+    {
+      label,
+      time: new Date(clock.now()).toISOString(),
+      scope: { namespace, namespaceSelector: namespaceSelector && formatSelector(namespaceSelector) },
+      preview: flags.filename !== undefined,
+      pricing,
+      basis: flags.basis ?? (pricing ? "cost" : "objects"),
+      failures,
+    },
+    measured,
+  );
+  if (html !== undefined) {
+    await writeFile(html, costPage(report, limit)).catch((error: unknown) => {
+      throw new UserError(`cannot write the page: ${messageOf(error)}; check the path in --html`);
+    });
+  }
+  if (output === "csv") process.stdout.write(costCsv(report));
+  else show({ output }, "CostReport", report, () => costLines(report, limit));
+
+  for (const { name, warnings } of report.clusters)
+    for (const { detail } of warnings) warn(fleet === undefined ? detail : `${name}: ${detail}`);
+  const missed = shortfall(report, flags.minCoverage);
+  const errors = failures.map(({ name, error }) => `error: ${name}: ${error}`);
+  process.stderr.write(renderLines([...missed, ...errors], false));
+  process.exitCode = errors.length > 0 ? 2 : missed.length;
+}
