@@ -5,10 +5,11 @@ import type { Supervised } from "../sandbox/supervisor.js";
 import { waitFor } from "../sandbox/wait.js";
 import { CASES, gainsOf } from "./cases.js";
 import { ACCOUNT, ACCOUNT_USER, auditProblems, podProblems } from "./checks.js";
+import { createCostExample, showCost } from "./cost.js";
 import { examplePath } from "./examples.js";
 import { installPodmark, PATIENCE_MS, requireBuild, runPodmark, stopPodmark } from "./podmark.js";
 import { createExamplePods, listPods } from "./pods.js";
-import { describeChanges, describePlayground } from "./report.js";
+import { describeChanges, describePlayground, heading } from "./report.js";
 
 export async function runDemo({ keep }: { readonly keep: boolean }): Promise<void> {
   requireBuild();
@@ -26,6 +27,10 @@ export async function runDemo({ keep }: { readonly keep: boolean }): Promise<voi
       ...CASES.flatMap(({ name }) => ["-f", examplePath(`${name}/policy.yaml`)]),
     ]);
     await showOutcome(sandbox, podmark, before);
+    progress("Creating the cost example");
+    const unlabelled = await createCostExample(sandbox);
+    console.log(heading("Cost: a cost center from the owner, then the namespace, then finance's table"));
+    await showCost(sandbox, podmark, unlabelled);
     if (keep) {
       const stopped = interrupted();
       console.log(describePlayground(sandbox));

@@ -3,7 +3,7 @@ import { UserError } from "../../shared/errors.js";
 import { runDemo } from "./demo.js";
 
 const options: { keep: boolean } = new Command("npm start --")
-  .description("Runs podmark's three examples on a throwaway local control plane.")
+  .description("Runs podmark's examples on a throwaway local control plane.")
   .option("--keep", "stay up until Ctrl-C, and print a kubeconfig to play with", false)
   .showHelpAfterError()
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))

@@ -1,5 +1,7 @@
+import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { UserError } from "../../shared/errors.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import type { Supervised } from "../sandbox/supervisor.js";
@@ -18,6 +20,12 @@ export function requireBuild(): void {
 function podmark(sandbox: Sandbox, command: string, ...flags: string[]): Supervised {
   const args = [CLI, command, "--kubeconfig", sandbox.kubeconfig, ...flags];
   return sandbox.spawn(`podmark-${command}`, process.execPath, args);
+}
+
+/** What a command that only reads prints. */
+export async function askPodmark({ kubeconfig }: Sandbox, args: readonly string[]): Promise<string> {
+  const command = [CLI, ...args, "--kubeconfig", kubeconfig];
+  return (await promisify(execFile)(process.execPath, command, { timeout: PATIENCE_MS })).stdout;
 }
 
 export async function installPodmark(sandbox: Sandbox): Promise<void> {

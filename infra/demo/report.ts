@@ -3,6 +3,7 @@ import { type KubeObject, MAP_NAMES } from "../../shared/object/object.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { CASES, podsOf } from "./cases.js";
 import { samePod } from "./checks.js";
+import { COST_COMMAND } from "./cost.js";
 import { CLI } from "./podmark.js";
 
 const WIDTH = 110;
@@ -14,11 +15,14 @@ function styled(style: Style, text: string): string {
   return process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
 }
 
+export function heading(title: string): string {
+  return `\n${styled("bold", title)}`;
+}
+
 /** Each Pod's keys before, and after as the difference to that. */
 export function describeChanges(before: readonly KubeObject[], after: readonly KubeObject[]): string {
   return CASES.flatMap((example) => [
-    "",
-    styled("bold", example.title),
+    heading(example.title),
     ...podsOf(example, before).flatMap((pod) => describePod(pod, samePod(pod, after))),
   ]).join("\n");
 }
@@ -86,5 +90,9 @@ In another terminal:
   # Delete a policy, and its keys go.
   k -n cassandra delete metadatapolicy pod-template-labels
   k -n cassandra get pods -L istio.io/rev
+
+  # Add the row hackweek,04100 to finance's table, and the last workload has a cost center.
+  k -n finops edit configmap teams
+  podmark ${COST_COMMAND.join(" ")} --html cost.html
 `;
 }

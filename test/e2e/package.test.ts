@@ -108,4 +108,5 @@ test("npm start runs the examples, and shows each Pod with its UID unchanged", {
     expect(output).toContain(`+ ${key}`);
   }
   expect(output).toContain("none was replaced");
+  expect(output).toMatch(/no policy +0% .*No Pod was replaced.*Deployment\/recommender-trial in shop/s);
 });
