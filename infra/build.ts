@@ -44,6 +44,9 @@ await Promise.all([
     outdir: "dist",
     chunkNames: "chunks/[name]-[hash]",
     splitting: true,
+    // V8 keeps the source in memory, at two bytes a character if a comment is not ASCII.
+    minifyWhitespace: true,
+    lineLimit: 200,
     // The client's fetch library brings its own URL parser, whose `punycode` makes Node 22 warn at every start.
     alias: { "whatwg-url": "node:url" },
   }),

@@ -2,28 +2,34 @@
 export interface Clock {
   /** Milliseconds since the epoch. */
   now(): number;
+  /** Calls `act` after `ms`, and returns the way to cancel that. Far cheaper than a `sleep` that is aborted. */
+  after(ms: number, act: () => void): () => void;
   /** Resolves after `ms`, or early once `signal` aborts. Never rejects. */
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
   /** In [0, 1), for jitter. */
   random(): number;
 }
 
-/** Not `timers/promises`, which builds an error with a stack for each abort: every request ends in one. */
-function sleep(ms: number, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    if (signal?.aborted) return resolve();
-    const timer = setTimeout(wake, ms);
-    signal?.addEventListener("abort", wake);
-    function wake(): void {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", wake);
-      resolve();
-    }
-  });
+export function createClock({ now, after, random }: Omit<Clock, "sleep">): Clock {
+  const sleep: Clock["sleep"] = (ms, signal) =>
+    new Promise((resolve) => {
+      if (signal?.aborted) return resolve();
+      const cancel = after(ms, wake);
+      signal?.addEventListener("abort", wake);
+      function wake(): void {
+        cancel();
+        signal?.removeEventListener("abort", wake);
+        resolve();
+      }
+    });
+  return { now, after, sleep, random };
 }
 
-export const systemClock: Clock = {
+export const systemClock: Clock = createClock({
   now: () => Date.now(),
-  sleep,
+  after(ms, act) {
+    const timer = setTimeout(act, ms);
+    return () => clearTimeout(timer);
+  },
   random: () => Math.random(),
-};
+});

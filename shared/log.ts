@@ -1,4 +1,4 @@
-import { type DestinationStream, type Level, type Logger, pino } from "pino";
+import { type DestinationStream, destination, type Level, type Logger, pino } from "pino";
 
 export type { Logger };
 
@@ -15,4 +15,30 @@ export function createLogger(level: Level | "silent", destination: DestinationSt
     },
     destination,
   );
+}
+
+/** What a killed process can lose of its log. */
+const FLUSH_MS = 50;
+
+export interface LogStream {
+  write(line: string): void;
+  flush(): void;
+}
+
+/** Lines go out together: a backfill logs hundreds a second, and each write wakes whoever collects them. */
+export function openLogStream(fd: number): LogStream {
+  const stream = destination({ fd, sync: true });
+  let waiting = "";
+  function flush(): void {
+    if (waiting !== "") stream.write(waiting);
+    waiting = "";
+  }
+  process.once("exit", flush);
+  return {
+    write(line) {
+      if (waiting === "") setTimeout(flush, FLUSH_MS).unref();
+      waiting += line;
+    },
+    flush,
+  };
 }

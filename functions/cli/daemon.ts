@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
-import { destination, type Level } from "pino";
-import { createLogger, type Logger } from "../../shared/log.js";
+import type { Level } from "pino";
+import { createLogger, type Logger, type LogStream, openLogStream } from "../../shared/log.js";
 import type { Home } from "../../shared/watcher/heartbeat.js";
 import type { ListenAddress } from "./flags.js";
 import type { Monitor } from "./monitor.js";
@@ -20,11 +20,10 @@ export interface Daemon {
   readonly monitor?: Monitor;
 }
 
-async function openLog({
-  logLevel,
-  logFormat = process.stderr.isTTY ? "text" : "json",
-}: DaemonFlags): Promise<Logger> {
-  const stderr = destination({ fd: 2, sync: true });
+async function openLog(
+  { logLevel, logFormat = process.stderr.isTTY ? "text" : "json" }: DaemonFlags,
+  stderr: LogStream,
+): Promise<Logger> {
   if (logFormat === "json") return createLogger(logLevel, stderr);
   const { default: pretty } = await import("pino-pretty");
   const format = pretty.prettyFactory({
@@ -47,7 +46,8 @@ export async function runDaemon(flags: DaemonFlags, work: (daemon: Daemon) => Pr
   };
   for (const signal of signals) process.on(signal, stop);
 
-  const log = await openLog(flags);
+  const stderr = openLogStream(2);
+  const log = await openLog(flags, stderr);
   try {
     const daemon = { log, signal: stopper.signal };
     if (flags.listen === undefined) await work(daemon);
@@ -58,6 +58,8 @@ export async function runDaemon(flags: DaemonFlags, work: (daemon: Daemon) => Pr
   } catch (error) {
     // Stopping during start-up cuts requests short, which is no failure.
     if (!stopper.signal.aborted) throw error;
+  } finally {
+    stderr.flush();
   }
   log.info("stopped");
 }

@@ -1,4 +1,3 @@
-import { destination } from "pino";
 import * as z from "zod";
 import type { Store } from "../../shared/archive/layout.js";
 import { createDirectory, type Directory } from "../../shared/aws/directory.js";
@@ -7,7 +6,7 @@ import { createSqsQueue } from "../../shared/aws/sqs.js";
 import { systemClock as clock } from "../../shared/clock.js";
 import { UserError } from "../../shared/errors.js";
 import { failFast } from "../../shared/kube/breaker.js";
-import { createLogger, type Logger } from "../../shared/log.js";
+import { createLogger, type Logger, openLogStream } from "../../shared/log.js";
 import { type Counts, embeddedMetrics } from "../../shared/metrics/embedded.js";
 import { describeIssues } from "../../shared/policy/fields.js";
 import type { Queue } from "../../shared/queue/queue.js";
@@ -41,6 +40,8 @@ export interface Environment {
   readonly ownSenders: readonly string[];
   readonly archive?: Store;
   publish(counts: Counts<string>): void;
+  /** Call it last: Lambda freezes the process as soon as the handler returns. */
+  flushLog(): void;
 }
 
 let warm: Environment | undefined;
@@ -51,8 +52,7 @@ function create(env: NodeJS.ProcessEnv): Environment {
     throw new UserError(
       `the function's environment is wrong: ${describeIssues(error).join("; ")}. Deploy it again.`,
     );
-  // Synchronous, because Lambda freezes the process as soon as the handler returns.
-  const stdout = destination({ fd: 1, sync: true });
+  const stdout = openLogStream(1);
   const log = createLogger(data.PODMARK_LOG_LEVEL, stdout);
   return {
     log,
@@ -74,6 +74,7 @@ function create(env: NodeJS.ProcessEnv): Environment {
       ? s3Store({ bucket: data.PODMARK_ARCHIVE_BUCKET, clock })
       : undefined,
     publish: (counts) => void stdout.write(embeddedMetrics(data.PODMARK_STACK, counts, clock.now())),
+    flushLog: stdout.flush,
   };
 }
 

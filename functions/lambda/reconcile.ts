@@ -26,8 +26,7 @@ export interface BatchResponse {
   readonly batchItemFailures: readonly { readonly itemIdentifier: string }[];
 }
 
-/** Takes a batch from the FIFO queue, and names the messages that must come again. */
-export async function handler(event: unknown, lambda: LambdaContext): Promise<BatchResponse> {
+async function handle(event: unknown, lambda: LambdaContext): Promise<BatchResponse> {
   const { directory, queue, log: root, ownSenders, archive: store, publish } = environment();
   const log = root.child({ requestId: lambda.awsRequestId });
   const messageIds = new Map<Delivery, string>(
@@ -70,4 +69,9 @@ export async function handler(event: unknown, lambda: LambdaContext): Promise<Ba
   return {
     batchItemFailures: returned.map((delivery) => ({ itemIdentifier: messageIds.get(delivery) ?? "" })),
   };
+}
+
+/** Takes a batch from the FIFO queue, and names the messages that must come again. */
+export async function handler(event: unknown, lambda: LambdaContext): Promise<BatchResponse> {
+  return handle(event, lambda).finally(environment().flushLog);
 }

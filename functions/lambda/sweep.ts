@@ -5,11 +5,11 @@ import { environment, type LambdaContext, timeLeft } from "./environment.js";
 
 /** Runs on a schedule. A failure is left to Lambda, which tries again and counts it for the alarm. */
 export function handler(_event: unknown, context: LambdaContext): Promise<void> {
-  const { directory, queue, log, publish } = environment();
+  const { directory, queue, log, publish, flushLog } = environment();
   return withDeadline(timeLeft(context), clock, async (signal) => {
     const clusters = await directory.names(signal);
     await sweep(clusters, queue, clock, signal);
     log.info({ clusters: clusters.length }, "sweep sent");
     publish({ Clusters: clusters.length });
-  });
+  }).finally(flushLog);
 }

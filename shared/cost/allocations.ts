@@ -1,6 +1,7 @@
 // OpenCost's allocation API: what to ask, and what the reply means.
 import * as z from "zod";
 import { compareText, own } from "../object/object.js";
+import { formatFieldPath } from "../policy/field-path.js";
 import { openCostName } from "./downstream.js";
 import type { Overhead, Period, Warning } from "./types.js";
 
@@ -116,7 +117,7 @@ export function readAllocations(reply: unknown, label: string): Allocations | { 
   if (error !== undefined) {
     const [issue] = error.issues;
     return {
-      problem: issue?.path.length ? `${z.core.toDotPath(issue.path)}: ${issue.message}` : "not a JSON object",
+      problem: issue?.path.length ? `${formatFieldPath(issue.path)}: ${issue.message}` : "not a JSON object",
     };
   }
   const entries = (parsed.data ?? []).flatMap((step) => Object.entries(step ?? {}));

@@ -82,7 +82,7 @@ export function checkDocument<T>(
   const result = schema.safeParse(part.value, {
     reportInput: true,
     error(issue): undefined {
-      if (issue.code === "unrecognized_keys" && issue.inst instanceof z.core.$ZodObject) {
+      if (issue.code === "unrecognized_keys" && issue.inst instanceof z.ZodObject) {
         fieldsBeside.set(issue.keys, Object.keys(issue.inst._zod.def.shape));
       }
     },

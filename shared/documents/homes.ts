@@ -10,12 +10,12 @@ function unwrap(schema: Schema): Schema {
 }
 
 function fieldsOf(schema: Schema | undefined): ReadonlyMap<PropertyKey, Schema> {
-  const shape = schema instanceof z.core.$ZodObject ? schema._zod.def.shape : {};
+  const shape = schema instanceof z.ZodObject ? schema._zod.def.shape : {};
   return new Map(Object.entries(shape).map(([name, field]) => [name, unwrap(field)]));
 }
 
 function childOf(schema: Schema | undefined, step: PropertyKey): Schema | undefined {
-  return schema instanceof z.core.$ZodArray ? unwrap(schema._zod.def.element) : fieldsOf(schema).get(step);
+  return schema instanceof z.ZodArray ? unwrap(schema._zod.def.element) : fieldsOf(schema).get(step);
 }
 
 /** Where the schema has a field `key` one map below `around`, or else one map above it. */

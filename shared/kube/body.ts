@@ -7,7 +7,11 @@ export type Unchecked<Model> = { readonly [Key in keyof Model]?: unknown };
 
 export async function readText(response: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = [];
-  for await (const chunk of response) chunks.push(chunk);
+  // Events, since an async iterator costs a third as much as the whole of a small request.
+  await new Promise((resolve, reject) => {
+    response.on("data", (chunk: Buffer) => chunks.push(chunk));
+    response.on("end", resolve).on("error", reject);
+  });
   const bytes = Buffer.concat(chunks);
   const zipped = response.headers["content-encoding"] === "gzip" && bytes.length > 0;
   return (zipped ? await promisify(gunzip)(bytes) : bytes).toString();
@@ -19,7 +23,8 @@ export async function* readLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<
   for await (const chunk of chunks) {
     let start = 0;
     for (let end = chunk.indexOf("\n"); end >= 0; end = chunk.indexOf("\n", start)) {
-      const line = Buffer.concat([...pieces, chunk.subarray(start, end)]).toString();
+      const last = chunk.subarray(start, end);
+      const line = (pieces.length === 0 ? last : Buffer.concat([...pieces, last])).toString();
       pieces = [];
       start = end + 1;
       if (line.trim() !== "") yield line;

@@ -1,18 +1,14 @@
-import { setImmediate } from "node:timers/promises";
 import type { Clock } from "../clock.js";
 
 export const LATE: unique symbol = Symbol("late");
 
 /** The result of `work`, or `LATE` after `ms`. Stopping late work is up to the caller. */
-export async function within<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T | typeof LATE> {
-  const done = new AbortController();
-  // After the process was busy or frozen, timers fire before sockets are read: give those one turn.
-  const late = clock.sleep(ms, done.signal).then(() => (done.signal.aborted ? LATE : setImmediate(LATE)));
-  try {
-    return await Promise.race([work, late]);
-  } finally {
-    done.abort(LATE);
-  }
+export function within<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T | typeof LATE> {
+  return new Promise((resolve, reject) => {
+    // After the process was busy or frozen, timers fire before sockets are read: give those one turn.
+    const cancel = clock.after(ms, () => setImmediate(resolve, LATE));
+    work.then(resolve, reject).then(cancel);
+  });
 }
 
 /** The result of `work`, or the signal's reason as soon as it aborts. */

@@ -124,10 +124,11 @@ export async function* listPages(
   connection: Connection,
   collection: Collection,
   signal?: AbortSignal,
+  limit = PAGE_SIZE,
 ): AsyncGenerator<Page> {
   let continueToken: string | undefined;
   do {
-    const page = await listPage(connection, collection, { limit: PAGE_SIZE, continueToken, signal });
+    const page = await listPage(connection, collection, { limit, continueToken, signal });
     continueToken = page.continueToken;
     yield page;
   } while (continueToken !== undefined);

@@ -25,6 +25,8 @@ export interface ReflectOptions {
   readonly watchSeconds?: number;
 }
 
+/** A page is the most that the watcher holds at once: 500 Pods cost it 20 MiB more than this. */
+const PAGE_SIZE = 250;
 const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 15_000;
 /** A gateway's Retry-After of an hour must not blind the watcher for that long. */
@@ -100,7 +102,7 @@ function* recover(state: Reflector): Generator<ReflectorEvent> {
 async function* list(state: Reflector): Events {
   yield { type: "listing" };
   let version = "";
-  for await (const page of listPages(state.connection, state.collection, state.signal)) {
+  for await (const page of listPages(state.connection, state.collection, state.signal, PAGE_SIZE)) {
     version = page.resourceVersion;
     yield { type: "page", items: page.items };
   }

@@ -7,7 +7,7 @@ import type { Arena } from "./support/arena.js";
 import { inTurns, median, type Row, whole } from "./support/figures.js";
 import { startPodmark } from "./support/programs.js";
 
-const SIZES = [15_000, 150_000];
+const SIZES = process.env.BENCH_SIZES?.split(",").map(Number) ?? [15_000, 150_000];
 const PODS_A_NAMESPACE = 150;
 const LEDGER = '{"v":1,"kind":"Pod","labels":{"team":{"by":"team","hash":"ca978112ca1b"}}}';
 

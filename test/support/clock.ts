@@ -1,4 +1,4 @@
-import type { Clock } from "../../shared/clock.js";
+import { type Clock, createClock } from "../../shared/clock.js";
 
 export interface ManualClock extends Clock {
   /** Moves time on and wakes the sleepers that are due, earliest first. Request deadlines are sleepers too. */
@@ -13,23 +13,19 @@ export function manualClock({ start = Date.now(), random = 0.5 } = {}): ManualCl
   const sleepers = new Set<{ until: number; wake: () => void }>();
   const inOrder = () => [...sleepers].sort((a, b) => a.until - b.until);
   return {
-    now: () => now,
-    random: () => random,
-    sleep: (ms, signal) =>
-      new Promise((resolve) => {
-        if (ms <= 0 || signal?.aborted) return resolve();
-        const wake = () => {
-          sleepers.delete(sleeper);
-          signal?.removeEventListener("abort", wake);
-          resolve();
-        };
+    ...createClock({
+      now: () => now,
+      random: () => random,
+      after(ms, wake) {
         const sleeper = { until: now + ms, wake };
-        sleepers.add(sleeper);
-        signal?.addEventListener("abort", wake);
-      }),
+        if (ms > 0) sleepers.add(sleeper);
+        else queueMicrotask(wake);
+        return () => sleepers.delete(sleeper);
+      },
+    }),
     advance(ms) {
       now += ms;
-      for (const sleeper of inOrder()) if (sleeper.until <= now) sleeper.wake();
+      for (const sleeper of inOrder()) if (sleeper.until <= now && sleepers.delete(sleeper)) sleeper.wake();
     },
     sleeping: () => inOrder().map(({ until }) => until - now),
   };
