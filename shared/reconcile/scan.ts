@@ -1,5 +1,6 @@
 import type { Cursor } from "../events/schema.js";
 import type { Page } from "../kube/api.js";
+import { unpinned } from "../kube/continue-token.js";
 import { ApiError } from "../kube/errors.js";
 import { listPage } from "../kube/objects.js";
 import { formatKind, POD, type Resource } from "../object/kind.js";
@@ -25,18 +26,24 @@ export interface Slice {
   readonly otherFault?: unknown;
 }
 
-async function readPage(pass: Pass, resource: Resource, continueToken: string | undefined): Promise<Page> {
+/** A scan needs no consistent snapshot. From an old one, each object that has changed since would cost a conflict. */
+async function readPage(pass: Pass, resource: Resource, token: string | undefined): Promise<Page> {
   const { connection, signal } = pass.view;
-  try {
-    return await listPage(connection, pass.collection(resource), { limit: PAGE_SIZE, continueToken, signal });
-  } catch (error) {
-    const badToken =
-      error instanceof ApiError && (error.failure === "Expired" || error.failure === "Rejected");
-    if (continueToken === undefined || !badToken) throw error;
-    // A scan needs no consistent snapshot: go on with the server's fresh token, or start the kind over.
-    const retry = { limit: PAGE_SIZE, continueToken: error.continueToken, signal };
-    return listPage(connection, pass.collection(resource), retry);
-  }
+  const read = (continueToken: string | undefined): Promise<Page> =>
+    listPage(connection, pass.collection(resource), { limit: PAGE_SIZE, continueToken, signal });
+  const onBadToken =
+    (next: (error: ApiError) => Promise<Page>) =>
+    (error: unknown): Promise<Page> =>
+      error instanceof ApiError && (error.failure === "Expired" || error.failure === "Rejected")
+        ? next(error)
+        : Promise.reject(error);
+  if (token === undefined) return read(undefined);
+  return (
+    read(unpinned(token))
+      .catch(onBadToken(() => read(token)))
+      // Go on with the server's fresh token, or start the kind over.
+      .catch(onBadToken((error) => read(error.continueToken)))
+  );
 }
 
 /** Reconciles the next slice of every target in a namespace, kind by kind. */

@@ -1,4 +1,6 @@
-// One label onto every Pod, by podmark and by its rivals. Programs are timed from their start to their last patch.
+// One label onto every Pod, by podmark and by its rivals. Each is running already, kubectl aside, and
+// is timed from the moment it is asked to its last patch.
+import { setTimeout } from "node:timers/promises";
 import { waitFor } from "../../infra/sandbox/wait.js";
 import { parsePolicy, plan, sourcesFrom } from "../../shared/index.js";
 import { settings } from "../support/factories.js";
@@ -7,6 +9,9 @@ import { inTurns, median, type Row, whole } from "./support/figures.js";
 import { fromRoot, NODE, start, startPodmark } from "./support/programs.js";
 import { startStack } from "./support/stack.js";
 
+/** Long enough for the scan at the start, and two sweeps. */
+const SILENCE_MS = 5000;
+const READY = '"msg":"ready"';
 const PATCHED = '"msg":"patched"';
 
 /** The very patch that podmark would send. */
@@ -22,33 +27,27 @@ export function patcher({ owners }: Arena) {
 
 function contenders(arena: Arena, stack: Awaited<ReturnType<typeof startStack>>) {
   const { sandbox, size } = arena;
-  const rateSince = (began: number) => (size * 1000) / (performance.now() - began);
 
-  /** Also counts the requests until the policy is Ready. */
-  async function withPolicy<T>(backfill: (settled: () => Promise<number>) => Promise<T>) {
-    await arena.applyPolicy();
-    const before = await arena.requests();
-    const result = await backfill(async () => {
-      await arena.policyReady();
-      return ((await arena.requests()).all - before.all) / size;
-    });
-    await arena.deletePolicy();
-    return result;
+  async function rateOf(work: () => Promise<unknown>) {
+    const began = performance.now();
+    await work();
+    return (size * 1000) / (performance.now() - began);
   }
 
-  async function timed(program: () => ReturnType<typeof start>, line: string) {
-    const began = performance.now();
-    const running = program();
-    await running.printed(line, size);
-    return { running, rate: rateSince(began) };
+  /** Applies the policy, and also counts the requests until it is Ready. */
+  async function withPolicy(patched: () => Promise<unknown>) {
+    const before = await arena.requests();
+    const rate = await rateOf(() => Promise.all([arena.applyPolicy(), patched()]));
+    await arena.policyReady();
+    return { rate, requests: ((await arena.requests()).all - before.all) / size };
   }
 
   /** A restart and a sweep, with nothing to do. */
   async function writesOnceSettled() {
     const before = await arena.requests();
     const again = startPodmark(["run", "--kubeconfig", sandbox.kubeconfig, "--sweep-interval", "2s"]);
-    await again.printed('"msg":"ready"');
-    await new Promise((resolve) => setTimeout(resolve, 5000));
+    await again.printed(READY);
+    await setTimeout(SILENCE_MS);
     await again.stop();
     return (await arena.requests()).writes - before.writes;
   }
@@ -57,27 +56,28 @@ function contenders(arena: Arena, stack: Awaited<ReturnType<typeof startStack>>)
     async "bare loop"() {
       const patchOf = patcher(arena);
       const patches = (await arena.pods()).map((pod) => [pod.metadata.name, patchOf(pod)] as const);
-      const began = performance.now();
-      await arena.limit.map(patches, ([name, patch]) => arena.patch(name, patch));
-      return { rate: rateSince(began) };
+      return {
+        rate: await rateOf(() => arena.limit.map(patches, ([name, patch]) => arena.patch(name, patch))),
+      };
     },
-    "podmark run": () =>
-      withPolicy(async (settled) => {
-        const { running, rate } = await timed(
-          () => startPodmark(["run", "--kubeconfig", sandbox.kubeconfig]),
-          PATCHED,
-        );
-        const requests = await settled();
-        const usage = running.usage();
-        await running.stop();
-        return { rate, requests, ...usage, writes: await writesOnceSettled() };
-      }),
+    async "podmark run"() {
+      const podmark = startPodmark(["run", "--kubeconfig", sandbox.kubeconfig]);
+      await podmark.printed(READY);
+      await arena.still();
+      const result = { ...(await withPolicy(() => podmark.printed(PATCHED, size))), ...podmark.usage() };
+      await podmark.stop();
+      const writes = await writesOnceSettled();
+      await arena.deletePolicy();
+      return { ...result, writes };
+    },
     async informer() {
-      const program = () => start(NODE, [fromRoot("test/bench/rivals/informer.mjs"), sandbox.kubeconfig]);
-      const { running, rate } = await timed(program, "patched");
-      const usage = running.usage();
-      await running.stop();
-      return { rate, ...usage };
+      const informer = start(NODE, [fromRoot("test/bench/rivals/informer.mjs"), sandbox.kubeconfig]);
+      await informer.printed("ready");
+      await arena.still();
+      informer.signal("SIGUSR2");
+      const result = { rate: await rateOf(() => informer.printed("patched", size)), ...informer.usage() };
+      await informer.stop();
+      return result;
     },
     async kubectl() {
       const flags = [
@@ -86,21 +86,17 @@ function contenders(arena: Arena, stack: Awaited<ReturnType<typeof startStack>>)
         "-n",
         NAMESPACE,
       ];
-      const program = () => start(sandbox.binaries.kubectl, [...flags, "label", "pods", "--all", "team=a"]);
-      return { rate: (await timed(program, "labeled")).rate };
+      const args = [...flags, "label", "pods", "--all", "team=a"];
+      return { rate: await rateOf(() => start(sandbox.binaries.kubectl, args).printed("labeled", size)) };
     },
-    SQS: () =>
-      withPolicy(async (settled) => {
-        const began = performance.now();
-        const { instances, stop } = await stack.deploy();
-        const patched = () =>
-          instances.reduce((sum, each) => sum + each.output().split(PATCHED).length - 1, 0);
-        await waitFor("the backfill", () => patched() >= size);
-        const rate = rateSince(began);
-        const requests = await settled();
-        await stop();
-        return { rate, requests };
-      }),
+    async SQS() {
+      const { instances, stop } = await stack.deploy();
+      const patched = () => instances.reduce((sum, each) => sum + each.output().split(PATCHED).length - 1, 0);
+      const result = await withPolicy(() => waitFor("the backfill", () => patched() >= size));
+      await stop();
+      await arena.deletePolicy();
+      return result;
+    },
   };
 }
 

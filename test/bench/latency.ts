@@ -49,6 +49,7 @@ export async function latency(arena: Arena, rounds: number): Promise<Row[]> {
   async function round() {
     const podmark = startPodmark(["run", "--kubeconfig", arena.sandbox.kubeconfig]);
     await podmark.printed('"msg":"ready"');
+    await arena.still();
     await arena.applyPolicy();
     let busy = true;
     const backfilled = podmark.printed('"object":"Pod/pod-', arena.size).then(() => {

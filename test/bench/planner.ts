@@ -58,11 +58,10 @@ export async function planner(rounds: number): Promise<Row[]> {
   });
 
   const rates = Array.from({ length: rounds + 2 }, () => {
-    const began = process.cpuUsage();
+    const began = performance.now();
     const keys = pods.reduce((sum, pod) => sum + plan(policies, pod, sources).keys.length, 0);
     if (keys !== 5 * PODS) throw new Error(`planned ${keys} keys`);
-    const { user, system } = process.cpuUsage(began);
-    return (PODS * 1e6) / (user + system);
+    return (PODS * 1000) / (performance.now() - began);
   });
   const rate = median(rates);
   return [

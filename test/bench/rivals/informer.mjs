@@ -48,7 +48,12 @@ function reconcile(pod) {
   });
 }
 
-await Promise.all([deployments.start(), replicaSets.start()]);
-pods.on("add", reconcile);
-pods.on("update", reconcile);
-await pods.start();
+await Promise.all([deployments.start(), replicaSets.start(), pods.start()]);
+console.log("ready");
+
+// The signal stands for a new policy, which finds every Pod in the cache already.
+process.on("SIGUSR2", () => {
+  pods.on("add", reconcile);
+  pods.on("update", reconcile);
+  for (const pod of pods.list()) reconcile(pod);
+});

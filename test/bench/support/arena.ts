@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import { Agent, request } from "node:https";
 import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import pLimit from "p-limit";
 import { startSandbox } from "../../../infra/sandbox/sandbox.js";
 import { waitFor } from "../../../infra/sandbox/wait.js";
@@ -57,9 +58,7 @@ export async function startArena(size: number) {
   }
   const api = async (...asked: Parameters<typeof open>) => JSON.parse(await call(...asked));
 
-  await startPodmark(["install", "--kubeconfig", sandbox.kubeconfig, "--cluster", "bench"]).printed(
-    "Next:",
-  );
+  await startPodmark(["install", "--kubeconfig", sandbox.kubeconfig, "--cluster", "bench"]).printed("Next:");
   await sandbox.kubectl(["create", "namespace", NAMESPACE]);
   await sandbox.kubectl([
     "create",
@@ -95,6 +94,20 @@ export async function startArena(size: number) {
     }));
   const patch = (name: string, metadata: object) =>
     call("PATCH", `${PODS}/${name}?fieldManager=podmark`, { metadata }, partial());
+
+  /** The API server's own counts of the requests that it has finished. */
+  async function requests() {
+    const lines = (await call("GET", "/metrics"))
+      .split("\n")
+      .filter((line) => line.startsWith("apiserver_request_total"));
+    const count = (pattern: RegExp) =>
+      lines.reduce((sum, line) => sum + (pattern.test(line) ? Number(line.split(" ").at(-1)) : 0), 0);
+    return {
+      all: count(/./),
+      lists: count(/resource="pods".*verb="LIST"/),
+      writes: count(/resource="(pods|clustermetadatapolicies)".*verb="(PATCH|PUT|APPLY)"/),
+    };
+  }
 
   return {
     sandbox,
@@ -136,18 +149,14 @@ export async function startArena(size: number) {
           : call("DELETE", `${PODS}/${name}`),
       );
     },
-    /** The API server's own count of the requests that it has finished, and of those that wrote to a Pod or a policy. */
-    async requests() {
-      const totals = (await call("GET", "/metrics"))
-        .split("\n")
-        .filter((line) => line.startsWith("apiserver_request_total"));
-      const sum = (lines: string[]) =>
-        lines.reduce((total, line) => total + Number(line.split(" ").at(-1)), 0);
-      const writes = totals.filter((line) =>
-        /resource="(pods|clustermetadatapolicies)".*verb="(PATCH|PUT|APPLY)"/.test(line),
-      );
-      return { all: sum(totals), writes: sum(writes) };
-    },
+    requests,
+    /** Resolves once no one has listed Pods for half a second. */
+    still: () =>
+      waitFor("the first scan to end", async () => {
+        const { lists } = await requests();
+        await setTimeout(500);
+        return (await requests()).lists === lists;
+      }),
     async stop() {
       agent.destroy();
       await Promise.all([sandbox.stop(), identity.close()]);

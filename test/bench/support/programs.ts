@@ -38,6 +38,7 @@ export function start(command: string, args: string[], env: object = {}) {
 
   return {
     lines,
+    signal: (name: NodeJS.Signals) => child.kill(name),
     usage: () => usageOf(child.pid),
     /** Resolves once it has printed `count` lines that hold `text`. */
     printed: (text: string, count = 1) =>

@@ -9,13 +9,13 @@ import { NODE, startPodmark } from "./programs.js";
 
 const INSTANCES = 2;
 
-export async function startStack({ sandbox, identity }: Arena) {
+export async function startStack({ sandbox, identity, still }: Arena) {
   const aws = await startAws();
   const { reconcile } = await packageArtifacts(sandbox.dir);
   await Promise.all([aws.createBucket("fleet"), aws.createBucket("archive")]);
   await aws.put("fleet", "fleet.yaml", stringify(fleetOf([identity.webIdentityEntry(sandbox)])));
 
-  /** Starts the watcher and cold handlers, on a queue of their own. */
+  /** Starts the watcher and the handlers on a queue of their own, and lets them finish their first scan. */
   async function deploy() {
     const queueUrl = await aws.createQueue();
     const env = {
@@ -34,9 +34,9 @@ export async function startStack({ sandbox, identity }: Arena) {
       Array.from({ length: INSTANCES }, () => startFunction(reconcile, env, NODE)),
     );
     const stopSource = startEventSource(aws, queueUrl, instances, "bench");
+    await watcher.printed('"msg":"ready"');
+    await still();
     return {
-      queueUrl,
-      watcher,
       instances,
       async stop() {
         await Promise.all([watcher.stop(), stopSource()]);
