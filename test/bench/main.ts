@@ -9,6 +9,7 @@ import { start } from "./start.js";
 import { type Arena, startArena } from "./support/arena.js";
 import type { Row } from "./support/figures.js";
 import { NODE } from "./support/programs.js";
+import { traffic } from "./traffic.js";
 import { watcher } from "./watcher.js";
 
 const { values, positionals } = parseArgs({
@@ -29,6 +30,7 @@ const PARTS: Record<string, () => Promise<Row[]> | Row[]> = {
   planner: () => planner(rounds),
   backfill: async () => backfill(await arena(), rounds),
   latency: async () => latency(await arena(), rounds),
+  traffic: async () => traffic(await arena(), rounds),
   watcher: async () => watcher(await arena(), rounds),
 };
 

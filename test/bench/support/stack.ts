@@ -33,11 +33,24 @@ export async function startStack({ sandbox, identity, still }: Arena) {
     const instances = await Promise.all(
       Array.from({ length: INSTANCES }, () => startFunction(reconcile, env, NODE)),
     );
-    const stopSource = startEventSource(aws, queueUrl, instances, "bench");
+    const invocations: { messages: number; bytes: number; ms: number }[] = [];
+    const metered = instances.map((instance) => ({
+      ...instance,
+      async invoke(event) {
+        const began = performance.now();
+        const result = await instance.invoke(event);
+        const bytes = event.Records.map(({ body }) => body).join("").length;
+        invocations.push({ messages: event.Records.length, bytes, ms: performance.now() - began });
+        return result;
+      },
+    }));
+    const stopSource = startEventSource(aws, queueUrl, metered, "bench");
     await watcher.printed('"msg":"ready"');
     await still();
     return {
+      queueUrl,
       instances,
+      invocations,
       async stop() {
         await Promise.all([watcher.stop(), stopSource()]);
         for (const instance of instances) instance.stop();

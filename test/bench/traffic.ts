@@ -1,0 +1,74 @@
+// What one new Pod and one sweep use of AWS: the inputs of the cost estimate in docs/performance.md.
+import { ListObjectsV2Command } from "@aws-sdk/client-s3";
+import { waitFor } from "../../infra/sandbox/wait.js";
+import { createSqsQueue } from "../../shared/aws/sqs.js";
+import { systemClock as clock } from "../../shared/clock.js";
+import { sweep } from "../../shared/reconcile/sweep.js";
+import type { Arena } from "./support/arena.js";
+import { inTurns, median, type Row, whole } from "./support/figures.js";
+import { startStack } from "./support/stack.js";
+
+const NAMESPACES = 50;
+const NEW_PODS = 40;
+
+export async function traffic(arena: Arena, rounds: number): Promise<Row[]> {
+  const { aws, deploy } = await startStack(arena);
+  const { queueUrl, instances, invocations, stop } = await deploy();
+  const queue = createSqsQueue({ queueUrl, env: aws.env, clock });
+  const { items } = await arena.api("GET", "/api/v1/namespaces");
+  for (let index = items.length; index < NAMESPACES; index++) {
+    await arena.api("POST", "/api/v1/namespaces", { metadata: { name: `empty-${index}` } });
+  }
+  const drained = () => waitFor("the queue to drain", async () => (await aws.depth(queueUrl)) === 0);
+  await arena.applyPolicy();
+  await arena.policyReady();
+  await arena.still();
+  await drained();
+
+  async function totals() {
+    const { Contents = [] } = await aws.s3.send(new ListObjectsV2Command({ Bucket: "archive" }));
+    const sum = <T>(list: T[], of: (item: T) => number) => list.reduce((total, item) => total + of(item), 0);
+    return {
+      messages: sum(invocations, ({ messages }) => messages),
+      "message bytes": sum(invocations, ({ bytes }) => bytes),
+      "handler ms": sum(invocations, ({ ms }) => ms),
+      "API requests": (await arena.requests()).all,
+      "log bytes": sum(instances, (instance) => instance.output().length),
+      "archive files": Contents.length,
+      "archive bytes": sum(Contents, ({ Size = 0 }) => Size),
+    };
+  }
+
+  async function usedBy(count: number, work: () => Promise<unknown>) {
+    const before = await totals();
+    for (let done = 0; done < count; done++) await work();
+    await drained();
+    return Object.fromEntries(
+      Object.entries(await totals()).map(([name, total]) => [name, (total - before[name]) / count]),
+    );
+  }
+
+  let created = 0;
+  async function newPod() {
+    const name = `lone-${++created}`;
+    await arena.createPod(name, created);
+    await waitFor(name, () => instances.some((instance) => instance.output().includes(`"Pod/${name}"`)));
+  }
+
+  const sweeps = await inTurns(rounds, {
+    [`A sweep of ${whole(arena.size)} Pods in ${NAMESPACES} namespaces`]: () =>
+      usedBy(1, () => sweep(["bench"], queue, clock).then(drained)),
+  });
+  // Last, since the status that these Pods ask for comes later.
+  const pods = await inTurns(rounds, { "A new Pod that comes alone": () => usedBy(NEW_PODS, newPod) });
+  queue.close();
+  await stop();
+  await Promise.all([arena.deletePolicy(), aws.close()]);
+  await arena.reset();
+  return Object.entries({ ...pods, ...sweeps }).map(([measure, runs]) => ({
+    measure,
+    result: Object.keys(runs[0])
+      .map((name) => `${name} ${whole(median(runs.map((run) => run[name])))}`)
+      .join(", "),
+  }));
+}
