@@ -1,6 +1,7 @@
 // Cuts objects down to what the planner read of them. Pure.
 import { kindMatches, NAMESPACE, NODE, POD } from "../object/kind.js";
 import {
+  copyWith,
   isRecord,
   type KubeObject,
   kindOf,
@@ -94,10 +95,18 @@ function cut(
     apiVersion: object.apiVersion,
     kind: object.kind,
     metadata: {
-      ...{ name, namespace, uid, deletionTimestamp, labels },
+      name,
+      namespace,
+      uid,
+      deletionTimestamp,
+      labels,
       annotations: annotations && mapValues(annotations, keep),
       ownerReferences: ownerReferences?.map(({ apiVersion, kind, name, uid, controller }) => ({
-        ...{ apiVersion, kind, name, uid, controller },
+        apiVersion,
+        kind,
+        name,
+        uid,
+        controller,
       })),
     },
     fields: fields.length > 0 ? fields : undefined,
@@ -136,13 +145,13 @@ export function cutTarget(
   isSecret: (map: MapName, key: string) => boolean,
 ): RecordedObject {
   const matched = scope.policies.filter(({ id }) => plan.matched.includes(id));
-  const reads = readsOf({ ...scope, policies: matched }, ({ origin }) => origin === "self");
+  const reads = readsOf(copyWith(scope, { policies: matched }), ({ origin }) => origin === "self");
   // Without a spec, only its metadata was fetched.
   const node = kindMatches(POD, kindOf(object)) && object.spec !== undefined ? [["spec", "nodeName"]] : [];
   const planned = plan.keys.filter(({ map, key }) => map === "annotations" && !isSecret(map, key));
   const recorded = cut(
     object,
-    { ...reads, paths: [...reads.paths, ...node] },
+    { takes: reads.takes, paths: [...reads.paths, ...node] },
     scope.secrets,
     planned.map(({ key }) => key),
   );

@@ -184,12 +184,14 @@ export function startRecording(facts: PassFacts, sink: ArchiveSink, clock: Clock
     }
     // The clock may step back, and a file's name must cover its records.
     draft.last = Math.max(draft.last, now);
-    const record: DecisionRecord = {
-      ...envelope(`${draft.id}.${draft.lines.length + 1}`, draft.last),
-      type: DECISION_TYPE,
-      subject: `${formatKind(kindOf(decision.object))}/${decision.object.metadata.name}`,
-      data: { batch: draft.id, ...recordDecision(decision, scope) },
-    };
+    const record: DecisionRecord = Object.assign(
+      envelope(`${draft.id}.${draft.lines.length + 1}`, draft.last),
+      {
+        type: DECISION_TYPE,
+        subject: `${formatKind(kindOf(decision.object))}/${decision.object.metadata.name}`,
+        data: { batch: draft.id, ...recordDecision(decision, scope) },
+      },
+    );
     const line = JSON.stringify(record);
     draft.lines.push(line);
     draft.size += line.length;

@@ -9,6 +9,8 @@ export interface ApiRequest {
   readonly headers?: Readonly<Record<string, string>>;
   /** Sent as JSON. */
   readonly body?: unknown;
+  /** The caller needs only the status, so a good reply is not parsed. */
+  readonly unread?: boolean;
   readonly signal?: AbortSignal;
 }
 

@@ -1,6 +1,6 @@
 import { type Resource, SECRET } from "../object/kind.js";
 import { FIELD_MANAGER, isRecord, type KubeObject } from "../object/object.js";
-import type { Collection, Connection, Page } from "./api.js";
+import type { ApiRequest, Collection, Connection, Page } from "./api.js";
 import { ApiError, failureOf, unexpectedReply } from "./errors.js";
 
 const PAGE_SIZE = 500;
@@ -144,23 +144,43 @@ export async function listAll(
   return pages.flat();
 }
 
+interface PatchOptions {
+  readonly dryRun?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+const PATCH_HEADERS = { ...accept(true), "content-type": "application/merge-patch+json" };
+
+function patchRequest(
+  address: ObjectAddress,
+  body: unknown,
+  { dryRun, signal }: PatchOptions,
+  unread: boolean,
+): ApiRequest {
+  const query = { fieldManager: FIELD_MANAGER, dryRun: dryRun ? "All" : undefined };
+  const path = readablePath(address.resource, address);
+  return { method: "PATCH", path, query, headers: PATCH_HEADERS, body, unread, signal };
+}
+
 /** Returns the patched object's metadata. */
 export async function mergePatch(
   connection: Connection,
   address: ObjectAddress,
   patch: unknown,
-  { dryRun, signal }: { readonly dryRun?: boolean; readonly signal?: AbortSignal } = {},
+  options: PatchOptions = {},
 ): Promise<KubeObject> {
-  const path = readablePath(address.resource, address);
-  const { body } = await connection.request({
-    method: "PATCH",
-    path,
-    query: { fieldManager: FIELD_MANAGER, dryRun: dryRun ? "All" : undefined },
-    headers: { ...accept(true), "content-type": "application/merge-patch+json" },
-    body: patch,
-    signal,
-  });
-  return toObject(connection, address.resource, path, body);
+  const request = patchRequest(address, patch, options, false);
+  return toObject(connection, address.resource, request.path, (await connection.request(request)).body);
+}
+
+/** `mergePatch`, for a caller that sends thousands and has no use for the results. */
+export async function sendPatch(
+  connection: Connection,
+  address: ObjectAddress,
+  patch: unknown,
+  options: PatchOptions,
+): Promise<void> {
+  await connection.request(patchRequest(address, patch, options, true));
 }
 
 /** A forced server-side apply, for objects that are wholly podmark's. */

@@ -80,7 +80,8 @@ export function createTransport(endpoint: Endpoint, closed: AbortSignal): Transp
   }: Outgoing): Promise<IncomingMessage> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
-      const options = { ...address, method, path: prefix + target, headers, agent: agentFor(certificate) };
+      const { host, port } = address;
+      const options = { host, port, method, path: prefix + target, headers, agent: agentFor(certificate) };
       const request = (secure ? https : http).request(options, resolve);
       const release = onAbort(signal, () => {
         reject(signal.reason);

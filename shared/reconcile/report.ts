@@ -31,18 +31,16 @@ function losersOf(key: KeyPlan): Finding[] {
 }
 
 export function findingsOf({ plan, outcome, error }: Decision): Finding[] {
-  const keys = plan.keys.map(({ map, key, reason, policy, detail = "" }) => ({
-    reason,
-    policy,
-    key: describeKey({ map, key }),
-    detail,
-  }));
-  const findings: Finding[] = [...keys, ...plan.problems].filter(
-    ({ reason }) => REASONS[reason] !== "InSync",
-  );
+  const findings: Finding[] = [];
+  for (const { map, key, reason, policy, detail = "" } of plan.keys) {
+    if (REASONS[reason] !== "InSync")
+      findings.push({ reason, policy, key: describeKey({ map, key }), detail });
+  }
+  findings.push(...plan.problems.filter(({ reason }) => REASONS[reason] !== "InSync"));
   if (outcome === "Denied" || outcome === "Failed")
     findings.push({ reason: outcome, detail: messageOf(error) });
-  return [...findings, ...plan.keys.flatMap(losersOf)];
+  for (const key of plan.keys) findings.push(...losersOf(key));
+  return findings;
 }
 
 export function describeFinding(subject: string, { key, detail }: Finding): string {

@@ -1,7 +1,7 @@
 import type { Clock } from "../clock.js";
 import type { Collection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
-import { getObject, mergePatch } from "../kube/objects.js";
+import { getObject, mergePatch, sendPatch } from "../kube/objects.js";
 import { formatKind, POD } from "../object/kind.js";
 import type { KubeObject } from "../object/object.js";
 import { plan } from "../plan/plan.js";
@@ -67,7 +67,7 @@ export function createTargetReconciler(
     if (patch === undefined) return;
     const { namespace, name, uid, resourceVersion } = object.metadata;
     const guarded = { metadata: { uid, resourceVersion, ...patch } };
-    await mergePatch(connection, { resource, namespace, name }, guarded, { dryRun, signal });
+    await sendPatch(connection, { resource, namespace, name }, guarded, { dryRun, signal });
   }
 
   /** One plan and one write. Returns what to plan with next when the server rejected some keys. */
@@ -77,15 +77,22 @@ export function createTargetReconciler(
     rejections: readonly Rejection[],
   ): Promise<Decision | readonly Rejection[]> {
     const { result, reads, fault } = await planFor(object, rejections);
-    const decided = { object, plan: result, rejections, reads };
-    if (result.patch === undefined) return { ...decided, outcome: "Unchanged", error: fault };
+    const decided = (outcome: Outcome, error?: unknown): Decision => ({
+      object,
+      plan: result,
+      rejections,
+      reads,
+      outcome,
+      error,
+    });
+    if (result.patch === undefined) return decided("Unchanged", fault);
     try {
       if (policies.length > 0 && !options.dryRun) await recordKind(formatKind(collection.resource));
       try {
         await write(collection, object, result);
-        return { ...decided, outcome: "Patched", error: fault };
+        return decided("Patched", fault);
       } catch (error) {
-        if (failureOf(error) === "NotFound") return { ...decided, outcome: "Gone" };
+        if (failureOf(error) === "NotFound") return decided("Gone");
         if (failureOf(error) !== "Rejected") throw error;
         const changes = result.keys.filter((key) => key.action !== "None");
         const found = await findRejections(changes, error, async (without) => {
@@ -95,7 +102,7 @@ export function createTargetReconciler(
         return [...rejections, ...found];
       }
     } catch (error) {
-      return { ...decided, outcome: isPassing(error) ? "Failed" : "Denied", error };
+      return decided(isPassing(error) ? "Failed" : "Denied", error);
     }
   }
 

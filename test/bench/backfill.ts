@@ -90,9 +90,19 @@ function contenders(arena: Arena, stack: Awaited<ReturnType<typeof startStack>>)
       return { rate: await rateOf(() => start(sandbox.binaries.kubectl, args).printed("labeled", size)) };
     },
     async SQS() {
-      const { instances, stop } = await stack.deploy();
-      const patched = () => instances.reduce((sum, each) => sum + each.output().split(PATCHED).length - 1, 0);
-      const result = await withPolicy(() => waitFor("the backfill", () => patched() >= size));
+      const stop = await stack.connect();
+      const logs = stack.instances.map(({ output }) => ({ output, read: output().length }));
+      let patched = 0;
+      function done() {
+        for (const log of logs) {
+          const fresh = log.output().slice(log.read);
+          const lines = fresh.slice(0, fresh.lastIndexOf("\n") + 1);
+          log.read += lines.length;
+          patched += lines.split(PATCHED).length - 1;
+        }
+        return patched >= size;
+      }
+      const result = await withPolicy(() => waitFor("the backfill", done));
       await stop();
       await arena.deletePolicy();
       return result;
@@ -114,7 +124,7 @@ export async function backfill(arena: Arena, rounds: number): Promise<Row[]> {
       },
     ]);
   const results = await inTurns<Record<string, number>>(rounds, Object.fromEntries(runs)).finally(
-    stack.aws.close,
+    stack.close,
   );
   if (only) return [];
 

@@ -12,14 +12,13 @@ const NAMESPACES = 50;
 const NEW_PODS = 40;
 
 export async function traffic(arena: Arena, rounds: number): Promise<Row[]> {
-  const { aws, deploy } = await startStack(arena);
-  const { queueUrl, instances, invocations, stop } = await deploy();
+  const { aws, queueUrl, instances, invocations, drained, connect, close } = await startStack(arena);
+  const stop = await connect();
   const queue = createSqsQueue({ queueUrl, env: aws.env, clock });
   const { items } = await arena.api("GET", "/api/v1/namespaces");
   for (let index = items.length; index < NAMESPACES; index++) {
     await arena.api("POST", "/api/v1/namespaces", { metadata: { name: `empty-${index}` } });
   }
-  const drained = () => waitFor("the queue to drain", async () => (await aws.depth(queueUrl)) === 0);
   await arena.applyPolicy();
   await arena.policyReady();
   await arena.still();
@@ -63,7 +62,7 @@ export async function traffic(arena: Arena, rounds: number): Promise<Row[]> {
   const pods = await inTurns(rounds, { "A new Pod that comes alone": () => usedBy(NEW_PODS, newPod) });
   queue.close();
   await stop();
-  await Promise.all([arena.deletePolicy(), aws.close()]);
+  await Promise.all([arena.deletePolicy(), close()]);
   await arena.reset();
   return Object.entries({ ...pods, ...sweeps }).map(([measure, runs]) => ({
     measure,

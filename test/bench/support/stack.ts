@@ -1,5 +1,6 @@
 // The production shape on stand-ins: SQS and S3 on loopback, and the packaged handler in processes of its own.
 import { stringify } from "yaml";
+import { waitFor } from "../../../infra/sandbox/wait.js";
 import { packageArtifacts } from "../../support/artifact.js";
 import { startAws } from "../../support/aws.js";
 import { fleetOf } from "../../support/fleet.js";
@@ -15,47 +16,50 @@ export async function startStack({ sandbox, identity, still }: Arena) {
   await Promise.all([aws.createBucket("fleet"), aws.createBucket("archive")]);
   await aws.put("fleet", "fleet.yaml", stringify(fleetOf([identity.webIdentityEntry(sandbox)])));
 
-  /** Starts the watcher and the handlers on a queue of their own, and lets them finish their first scan. */
-  async function deploy() {
-    const queueUrl = await aws.createQueue();
-    const env = {
-      ...aws.env,
-      ...identity.env,
-      PODMARK_QUEUE_URL: queueUrl,
-      PODMARK_FLEET_BUCKET: "fleet",
-      PODMARK_FLEET_KEY: "fleet.yaml",
-      PODMARK_ARCHIVE_BUCKET: "archive",
-    };
-    const watcher = startPodmark(
-      ["watch", "--cluster", "bench", "--queue-url", queueUrl, "--kubeconfig", sandbox.kubeconfig],
-      aws.env,
-    );
-    const instances = await Promise.all(
-      Array.from({ length: INSTANCES }, () => startFunction(reconcile, env, NODE)),
-    );
-    const invocations: { messages: number; bytes: number; ms: number }[] = [];
-    const metered = instances.map((instance) => ({
-      ...instance,
-      async invoke(event) {
-        const began = performance.now();
-        const result = await instance.invoke(event);
-        const bytes = event.Records.map(({ body }) => body).join("").length;
-        invocations.push({ messages: event.Records.length, bytes, ms: performance.now() - began });
-        return result;
-      },
-    }));
-    const stopSource = startEventSource(aws, queueUrl, metered, "bench");
-    await watcher.printed('"msg":"ready"');
-    await still();
-    return {
-      queueUrl,
-      instances,
-      invocations,
-      async stop() {
-        await Promise.all([watcher.stop(), stopSource()]);
-        for (const instance of instances) instance.stop();
-      },
-    };
-  }
-  return { aws, deploy };
+  const queueUrl = await aws.createQueue();
+  const env = {
+    ...aws.env,
+    ...identity.env,
+    PODMARK_QUEUE_URL: queueUrl,
+    PODMARK_FLEET_BUCKET: "fleet",
+    PODMARK_FLEET_KEY: "fleet.yaml",
+    PODMARK_ARCHIVE_BUCKET: "archive",
+  };
+  // They stay warm from one round to the next, as Lambda's do.
+  const instances = await Promise.all(
+    Array.from({ length: INSTANCES }, () => startFunction(reconcile, env, NODE)),
+  );
+  const invocations: { messages: number; bytes: number; ms: number }[] = [];
+  const metered = instances.map((instance) => ({
+    ...instance,
+    async invoke(event) {
+      const began = performance.now();
+      const result = await instance.invoke(event);
+      const bytes = event.Records.map(({ body }) => body).join("").length;
+      invocations.push({ messages: event.Records.length, bytes, ms: performance.now() - began });
+      return result;
+    },
+  }));
+  const drained = () => waitFor("the queue to drain", async () => (await aws.depth(queueUrl)) === 0);
+
+  return {
+    aws,
+    queueUrl,
+    instances,
+    invocations,
+    drained,
+    /** Starts the watcher and the event source, lets the first scan end, and gives the way to stop both. */
+    async connect() {
+      const flags = ["--cluster", "bench", "--queue-url", queueUrl, "--kubeconfig", sandbox.kubeconfig];
+      const watcher = startPodmark(["watch", ...flags], aws.env);
+      const stopSource = startEventSource(aws, queueUrl, metered, "bench");
+      await watcher.printed('"msg":"ready"');
+      await still();
+      return () => watcher.stop().then(drained).then(stopSource);
+    },
+    async close() {
+      for (const instance of instances) instance.stop();
+      await aws.close();
+    },
+  };
 }
