@@ -49,7 +49,7 @@ export async function startApiServer(
   return apiServer;
 }
 
-export async function startControllerManager(site: Site, port: number): Promise<void> {
+export async function startControllerManager(site: Site, port: number): Promise<Supervised> {
   const { files, binaries } = site;
   const kubeconfig = writeKubeconfigFile(
     join(files.dir, "controller-manager.yaml"),
@@ -60,6 +60,7 @@ export async function startControllerManager(site: Site, port: number): Promise<
   const manager = launch(site, "kube-controller-manager", binaries.controllerManager, flags);
   const account = "/api/v1/namespaces/default/serviceaccounts/default";
   await waitFor("the controllers to run", () => answers(files, port, account), { program: manager });
+  return manager;
 }
 
 function launch({ supervisor }: Site, name: string, program: string, flags: readonly string[]): Supervised {

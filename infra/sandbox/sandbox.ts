@@ -1,3 +1,4 @@
+import { truncate } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { type AuditEntry, readAudit } from "./audit.js";
@@ -21,10 +22,18 @@ export interface SandboxOptions {
   readonly pickPort?: () => Promise<number>;
 }
 
+export interface RestartOptions {
+  readonly whileDown?: () => unknown;
+  /** Restart the controller manager too. After repeated outages its informers wait up to a minute. */
+  readonly controllers?: boolean;
+}
+
 /** A real control plane on loopback. It has no scheduler and no kubelet, so Pods stay Pending. */
 export interface Sandbox {
   readonly server: string;
   readonly caFile: string;
+  /** etcd's client URL. */
+  readonly etcd: string;
   /** The admin's bearer token. */
   readonly token: string;
   /** The path of the admin's kubeconfig. */
@@ -38,10 +47,12 @@ export interface Sandbox {
   writeKubeconfig(name: string, user: KubeconfigEntry, clusterOverrides?: KubeconfigEntry): string;
   /** Every finished request so far, but for the controller manager's reads. */
   audit(): Promise<AuditEntry[]>;
+  /** Empties the audit log, which a long run makes slow to read. */
+  clearAudit(): Promise<void>;
   /** Starts a program that ends with the sandbox at the latest. Its HOME is `dir`. */
   spawn(name: string, command: string, args: readonly string[], env?: NodeJS.ProcessEnv): Supervised;
   /** Kills the API server and starts it again, with the same port, certificate and data. */
-  restartApiServer(options?: { readonly whileDown?: () => unknown }): Promise<void>;
+  restartApiServer(options?: RestartOptions): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -69,10 +80,8 @@ async function boot(site: Site, options: SandboxOptions): Promise<Sandbox> {
     const port = await pickPort();
     return { port, apiServer: await startApiServer(site, port, etcdUrl, flags) };
   });
-  if (controllers) {
-    onProgress?.("Starting kube-controller-manager");
-    await startControllerManager(site, port);
-  }
+  if (controllers) onProgress?.("Starting kube-controller-manager");
+  let manager = controllers ? await startControllerManager(site, port) : undefined;
 
   const server = serverUrl(port);
   const writeKubeconfig: Sandbox["writeKubeconfig"] = (name, user, clusterOverrides) =>
@@ -88,6 +97,7 @@ async function boot(site: Site, options: SandboxOptions): Promise<Sandbox> {
   return {
     server,
     caFile,
+    etcd: etcdUrl,
     token,
     kubeconfig,
     dir,
@@ -99,13 +109,16 @@ async function boot(site: Site, options: SandboxOptions): Promise<Sandbox> {
       if (!audit) throw new Error("This sandbox keeps no audit log. Start it without `audit: false`.");
       return readAudit(files.auditLog);
     },
-    async restartApiServer({ whileDown } = {}) {
+    clearAudit: () => truncate(files.auditLog),
+    async restartApiServer({ whileDown, controllers: managerToo } = {}) {
+      if (managerToo) await manager?.kill("SIGKILL");
       // After SIGTERM it would wait a minute for open watches.
       await apiServer.kill("SIGKILL");
       try {
         await whileDown?.();
       } finally {
         apiServer = await startApiServer(site, port, etcdUrl, flags);
+        if (managerToo) manager &&= await startControllerManager(site, port);
       }
     },
     stop: supervisor.stop,
