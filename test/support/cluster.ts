@@ -20,6 +20,13 @@ const API_VERSIONS = {
 };
 const CLUSTER_SCOPED = ["Namespace", "Node", "ClusterMetadataPolicy", "Installation", "Gizmo"];
 
+export function pathOf(kind: string, namespace: string | undefined, object?: string) {
+  const version = API_VERSIONS[kind];
+  const plural = `${kind.toLowerCase().replace(/y$/, "ie")}s`;
+  const scope = CLUSTER_SCOPED.includes(kind) ? "" : `/namespaces/${namespace}`;
+  return `${version ? `/apis/${version}` : "/api/v1"}${scope}/${plural}${object ? `/${object}` : ""}`;
+}
+
 /** A sandbox with podmark installed, and the example's account and rights. */
 export function useCluster(options?: Parameters<typeof useSandbox>[0]): TestSandbox {
   const sandbox = useSandbox(options);
@@ -68,12 +75,7 @@ export const isRetired = (namespace: string) => retired.has(namespace);
 export async function freshNamespace(sandbox: TestSandbox, metadata: Record<string, unknown> = {}) {
   const name = String(metadata.name ?? `test-${++namespaces}`);
 
-  function path(kind: string, object?: string) {
-    const version = API_VERSIONS[kind];
-    const plural = `${kind.toLowerCase().replace(/y$/, "ie")}s`;
-    const scope = CLUSTER_SCOPED.includes(kind) ? "" : `/namespaces/${name}`;
-    return `${version ? `/apis/${version}` : "/api/v1"}${scope}/${plural}${object ? `/${object}` : ""}`;
-  }
+  const path = (kind: string, object?: string) => pathOf(kind, name, object);
 
   async function call(...request: Parameters<TestSandbox["api"]>) {
     const { status, body } = await sandbox.api(...request);

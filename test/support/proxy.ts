@@ -10,11 +10,11 @@ import type { Sandbox } from "../../infra/sandbox/sandbox.js";
 
 export interface ProxiedRequest {
   readonly method: string;
-  /** Without the query. A hook may change it, and `query`, before the request is passed on. */
+  /** Without the query. A hook may change it, `query` and `body` before the request is passed on. */
   path: string;
   readonly query: URLSearchParams;
   readonly headers: IncomingHttpHeaders;
-  readonly body: string;
+  body: string;
   readonly watch: boolean;
   /** The same for requests that shared a socket. */
   readonly clientPort: number;
@@ -66,7 +66,7 @@ export function statusReply(code: number, reason: string, headers: Record<string
   return { status: code, headers, body };
 }
 
-async function listen(server: net.Server) {
+export async function listen(server: net.Server) {
   const sockets = new Set<Socket>();
   server.on("connection", (socket) => {
     sockets.add(socket.on("error", () => {}).on("close", () => sockets.delete(socket)));
@@ -92,9 +92,12 @@ export async function startProxy(sandbox: Sandbox, hook?: Hook): Promise<FaultPr
 
   function pass(request: ProxiedRequest, body: Buffer, response: ServerResponse) {
     const url = `${sandbox.server}${request.path}${request.query.size > 0 ? `?${request.query}` : ""}`;
+    const rewritten = request.body !== body.toString() && {
+      "content-length": Buffer.byteLength(request.body),
+    };
     const upstream = https.request(
       url,
-      { method: request.method, headers: request.headers, agent },
+      { method: request.method, headers: { ...request.headers, ...rewritten }, agent },
       (reply) => {
         request.status = reply.statusCode;
         request.replyHeaders = reply.headers;
@@ -105,7 +108,7 @@ export async function startProxy(sandbox: Sandbox, hook?: Hook): Promise<FaultPr
       },
     );
     response.on("close", () => response.writableFinished || upstream.destroy());
-    upstream.on("error", () => response.destroy()).end(body);
+    upstream.on("error", () => response.destroy()).end(rewritten ? request.body : body);
   }
 
   async function handle(incoming: IncomingMessage, response: ServerResponse) {

@@ -1,0 +1,73 @@
+// The embedded queue behind a loopback port, where faults can get between it and its senders.
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { createEmbeddedQueue, type EmbeddedQueue } from "../../shared/queue/embedded.js";
+import type { Delivery, Message } from "../../shared/queue/queue.js";
+import { listen } from "../support/proxy.js";
+import { fastClock } from "./time.js";
+
+/** How long a message stays hidden once its handler has died, or has failed to say when it should return. */
+const VISIBILITY_SECONDS = 5;
+
+/** Gives the messages that reach the queue now. If it throws, the sender is told that the queue is down. */
+export type Tamper = (messages: readonly Message[], sender: string) => readonly Message[];
+
+export interface Broker {
+  readonly url: string;
+  readonly queue: EmbeddedQueue;
+  /** Each `send` passes through them all. */
+  readonly tampers: Set<Tamper>;
+  /** While set, every call is refused and reported to it. */
+  outage?: () => void;
+  /** What Lambda's event source does after an invocation. `returned` is undefined if it crashed. */
+  finish(batch: readonly Delivery[], returned: readonly string[] | undefined): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function startBroker(): Promise<Broker> {
+  const queue = createEmbeddedQueue(fastClock(), { visibilitySeconds: 3600 });
+  const scheduled = new Set<string>();
+
+  function actions(sender: string): Record<string, (...args: never[]) => Promise<void>> {
+    return {
+      send: (messages: readonly Message[]) =>
+        queue.send([...broker.tampers].reduce((left, tamper) => tamper(left, sender), messages)),
+      retry(delivery: Delivery, seconds: number) {
+        scheduled.add(delivery.receipt);
+        return queue.retry(delivery, seconds);
+      },
+      acknowledge: queue.acknowledge,
+      setAside: queue.setAside,
+    };
+  }
+
+  const server = createServer(async (request, response) => {
+    try {
+      const args = (await json(request)) as never[];
+      if (broker.outage) throw broker.outage();
+      await actions(String(request.headers["user-agent"]))[request.url?.slice(1) ?? ""]?.(...args);
+    } catch {
+      response.statusCode = 503;
+    }
+    response.end();
+  });
+  const { port, close } = await listen(server);
+
+  const broker: Broker = {
+    url: `http://127.0.0.1:${port}`,
+    queue,
+    tampers: new Set(),
+    async finish(batch, returned) {
+      // In an outage the deletion fails too, so finished messages come again.
+      const done = broker.outage
+        ? []
+        : batch.filter(({ receipt }) => returned && !returned.includes(receipt));
+      for (const delivery of batch)
+        if (!scheduled.delete(delivery.receipt) && !done.includes(delivery))
+          void queue.retry(delivery, VISIBILITY_SECONDS);
+      await queue.acknowledge(done);
+    },
+    close,
+  };
+  return broker;
+}

@@ -1,0 +1,250 @@
+// The faults. Each returns only once it has struck and is over, with the number of times that it struck.
+import { randomUUID } from "node:crypto";
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import type { Message } from "../../shared/queue/queue.js";
+import { type Fault, type ProxiedRequest, statusReply } from "../support/proxy.js";
+import type { Tamper } from "./broker.js";
+import { LEDGER, MAPS } from "./model.js";
+import { KEYS, theirValue } from "./policies.js";
+import type { Random } from "./random.js";
+import type { Stage } from "./stage.js";
+import { type System, WATCHER } from "./system.js";
+import type { World } from "./world.js";
+
+export interface Scene extends Stage {
+  readonly system: System;
+  readonly world: World;
+  /** Throws when the condition is too long in coming, or podmark has crashed. */
+  until(what: string, condition: () => boolean | Promise<boolean>, timeoutMs?: number): Promise<void>;
+}
+
+type Inject = (scene: Scene, random: Random) => Promise<number>;
+
+/** Keeps `item` in `set` while `work` runs. */
+export async function during<T>(set: Set<T>, item: T, work: () => Promise<unknown>): Promise<void> {
+  set.add(item);
+  await work().finally(() => set.delete(item));
+}
+
+/** Meets about one message in three with `strike`, which gives what goes in its place. */
+async function strikeMessages(
+  { system, until }: Scene,
+  random: Random,
+  strike: (message: Message) => Message[],
+): Promise<number> {
+  const wanted = 3 + random.below(6);
+  let struck = 0;
+  const tamper: Tamper = (messages) =>
+    messages.flatMap((message) =>
+      struck < wanted && random.oneIn(3) && ++struck ? strike(message) : message,
+    );
+  await during(system.broker.tampers, tamper, () => until(`${wanted} events`, () => struck === wanted));
+  return struck;
+}
+
+/** Meets the next `wanted` requests that `chosen` picks with `strike`. */
+async function strikeRequests(
+  { system, until }: Scene,
+  wanted: number,
+  chosen: (request: ProxiedRequest) => boolean,
+  strike: (request: ProxiedRequest) => Fault | Promise<Fault>,
+): Promise<number> {
+  let [begun, struck] = [0, 0];
+  async function hook(request: ProxiedRequest): Promise<Fault> {
+    if (begun === wanted || !chosen(request)) return undefined;
+    begun++;
+    const fault = await strike(request);
+    struck++;
+    return fault;
+  }
+  await during(system.hooks, hook, () => until(`${wanted} requests`, () => struck === wanted));
+  return struck;
+}
+
+/** Leaves a request hanging, until podmark itself gives it up. */
+async function stall(
+  scene: Scene,
+  wanted: number,
+  chosen: (request: ProxiedRequest) => boolean,
+): Promise<number> {
+  let abandoned = 0;
+  await strikeRequests(scene, wanted, chosen, ({ watch }) => (response) => {
+    if (watch) response.writeHead(200, { "content-type": "application/json" }).flushHeaders();
+    response.on("close", () => abandoned++);
+  });
+  await scene.until("podmark to give up a stalled connection", () => abandoned === wanted);
+  return abandoned;
+}
+
+const POD_PATH = /^\/api\/v1\/namespaces\/([^/]+)\/pods\/([^/]+)$/;
+const isPodPatch = ({ method, path }: ProxiedRequest): boolean => method === "PATCH" && POD_PATH.test(path);
+
+function contestedKeys({ body }: ProxiedRequest) {
+  const { metadata } = JSON.parse(body);
+  return MAPS.flatMap((map) =>
+    KEYS.filter((key) => key in (metadata[map] ?? {})).map((key) => ({ map, key })),
+  );
+}
+
+export const FAULTS = {
+  /** Under a new id, as the queue would swallow a repeat of the same. */
+  repeat: (scene, random) => strikeMessages(scene, random, (it) => [it, { ...it, id: randomUUID() }]),
+
+  drop: (scene, random) => strikeMessages(scene, random, () => []),
+
+  async delay(scene, random) {
+    const arrivals: Promise<void>[] = [];
+    await strikeMessages(scene, random, (message) => {
+      arrivals.push(
+        setTimeout(200 + random.below(1500)).then(() => scene.system.broker.queue.send([message])),
+      );
+      return [];
+    });
+    return (await Promise.all(arrivals)).length;
+  },
+
+  /** Holds events back, and lets them go newest first. Counts those that one of their own group overtook. */
+  async reorder({ system: { broker }, until }, random) {
+    const held: Message[] = [];
+    const wanted = 3 + random.below(6);
+    const overtaken = (): number => held.length - new Set(held.map(({ group }) => group)).size;
+    const hold: Tamper = (messages) => (held.unshift(...messages.toReversed()) ? [] : messages);
+    await during(broker.tampers, hold, () => until("events to reorder", () => overtaken() >= wanted));
+    await broker.queue.send(held);
+    return overtaken();
+  },
+
+  /** While it sends a batch, which is lost with all else that it had not sent. */
+  async killWatcher({ system, until }) {
+    let kills = 0;
+    const kill: Tamper = (messages, sender) => {
+      if (sender !== WATCHER || kills > 0) return messages;
+      kills++;
+      system.kill(WATCHER);
+      return [];
+    };
+    await during(system.broker.tampers, kill, () => until("the watcher to send", () => kills > 0));
+    return kills;
+  },
+
+  /** With a patch under way, which may or may not land. */
+  killHandler: (scene, random) =>
+    strikeRequests(scene, 1, isPodPatch, ({ headers }) => {
+      void setTimeout(random.below(2) * 3).then(() => scene.system.kill(String(headers["user-agent"])));
+      return undefined;
+    }),
+
+  async restartApiServer({ sandbox, world }) {
+    await world.holding(() => sandbox.restartApiServer({ controllers: true }));
+    return 1;
+  },
+
+  /** While the watcher is cut off, so that it cannot resume from where it was. */
+  async compactEtcd({ sandbox, history, system, world, until }) {
+    const from = await history.catchUp();
+    const cutOff = ({ watch }: ProxiedRequest): Fault => (watch ? "cut" : undefined);
+    await during(system.hooks, cutOff, async () => {
+      system.proxy.cutOpen();
+      for (let count = 0; count < 3; count++) await world.addFreshPod();
+      await history.compact();
+    });
+    const old = `/api/v1/pods?limit=1&resourceVersionMatch=Exact&resourceVersion=${from}`;
+    const isGone = async (): Promise<boolean> =>
+      (await world.holding(() => sandbox.api("GET", old))).status === 410;
+    await until("the API server to answer 410", isGone);
+    return 1;
+  },
+
+  stallWatch: (scene, random) => stall(scene, 1 + random.below(3), ({ watch }) => watch),
+
+  stallRequest: (scene, random) => stall(scene, 1, ({ watch }) => !watch && random.oneIn(10)),
+
+  status429: (scene, random) =>
+    strikeRequests(
+      scene,
+      10 + random.below(30),
+      () => random.oneIn(2),
+      () => statusReply(429, "TooManyRequests", { "retry-after": random.pick(["1", "1", "5"]) }),
+    ),
+
+  status500: (scene, random) =>
+    strikeRequests(
+      scene,
+      10 + random.below(30),
+      () => random.oneIn(3),
+      () => statusReply(500, "InternalError"),
+    ),
+
+  /** The patch lands, and its writer is told that it failed. */
+  lostReply: (scene, random) =>
+    strikeRequests(scene, 1 + random.below(3), isPodPatch, async ({ path, query, body }) => {
+      await scene.world.holding(() => scene.sandbox.api("PATCH", `${path}?${query}`, body));
+      return statusReply(500, "InternalError");
+    }),
+
+  /** Every token in use is refused from now on, for good. */
+  async expireTokens({ sandbox, system, until }) {
+    const expired = new Set(system.proxy.requests.map(({ headers }) => headers.authorization));
+    expired.delete(`Bearer ${sandbox.token}`);
+    let refused = 0;
+    system.hooks.add(({ headers }) =>
+      expired.has(headers.authorization) && ++refused ? statusReply(401, "Unauthorized") : undefined,
+    );
+    await until("an expired token to be used", () => refused > 0);
+    return refused;
+  },
+
+  async queueDown({ system: { broker }, until }, random) {
+    const wanted = 4 + random.below(3);
+    let refused = 0;
+    broker.outage = () => void refused++;
+    await until(`${wanted} calls to the queue`, () => refused >= wanted).finally(() => {
+      broker.outage = undefined;
+    });
+    return refused;
+  },
+
+  /** A file takes the place of its folder. */
+  async archiveDown({ system, until }, random) {
+    const { archive, archiveFailures } = system;
+    const [before, wanted] = [archiveFailures(), 2 + random.below(4)];
+    await until("the archive to be moved away", () => {
+      mkdirSync(archive, { recursive: true });
+      renameSync(archive, `${archive}.${randomUUID()}`);
+      try {
+        writeFileSync(archive, "");
+        return true;
+      } catch {
+        // A handler made the folder again in between.
+        return false;
+      }
+    });
+    await until(`${wanted} writes to the archive`, () => archiveFailures() - before >= wanted);
+    rmSync(archive);
+    return archiveFailures() - before;
+  },
+
+  /** Between podmark's read and its patch, another writer sets the very key that the patch changes. */
+  async race(scene, random) {
+    const wanted = 3 + random.below(4);
+    let won = 0;
+    async function overtake(request: ProxiedRequest): Promise<Fault> {
+      const [, namespace, name = ""] = POD_PATH.exec(request.path) ?? [];
+      const { map, key } = random.pick(contestedKeys(request));
+      if (
+        await scene.world.setKey({ kind: "Pod", namespace, name }, map, key, theirValue("Pod", key, random))
+      )
+        won++;
+      return undefined;
+    }
+    const isContested = (request: ProxiedRequest): boolean =>
+      isPodPatch(request) && request.body.includes(LEDGER) && contestedKeys(request).length > 0;
+    for (let round = 0; round < 10 && won < wanted; round++)
+      await strikeRequests(scene, wanted - won, isContested, overtake);
+    return won;
+  },
+} satisfies Record<string, Inject>;
+
+export type FaultName = keyof typeof FAULTS;
+export const FAULT_NAMES = Object.keys(FAULTS) as FaultName[];
