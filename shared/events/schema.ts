@@ -17,7 +17,8 @@ const MAX_EVENT_LENGTH = 16_384;
 
 const name = z.string().min(1).max(253);
 const namespace = z.string().max(63).regex(NAMESPACE_PATTERN).optional();
-const cause = z.string().max(1024);
+/** It becomes the `subject` of the events that follow, which may not be empty. */
+const cause = z.string().min(1).max(1024);
 
 const cursor = z.object({
   kind: kindName,

@@ -45,6 +45,13 @@ test("the version 1 event in the docs is read, and fields it does not know are i
   });
 });
 
+test("an empty cause is refused at once, since no retry could fan it out", () => {
+  const { body } = toMessage("prod", { scope: "cluster", cause: "sweep" }, 0);
+  expect(parseEvent(body.replace('"cause":"sweep"', '"cause":""'))).toEqual({
+    problem: expect.stringContaining("data.cause"),
+  });
+});
+
 test.for([
   ["null", /expected object/],
   ["[]", /expected object/],
