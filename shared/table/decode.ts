@@ -34,5 +34,6 @@ export function decodeTable(bytes: Uint8Array): { readonly text: string } | Flaw
   const text = attempt(bytes, encoding) ?? (undeclared ? windows1252(bytes) : undefined);
   if (text === undefined || text.includes("\0")) return NOT_TEXT;
   // Files joined with `cat` keep each one's byte order mark, and DOS ends a file with Ctrl-Z.
-  return { text: text.replace(/\r\n?/g, "\n").replace(/^\uFEFF+|\cZ+$/gm, "") };
+  // The lookbehind tries a run of those once, not from each of its places.
+  return { text: text.replace(/\r\n?/g, "\n").replace(/^\uFEFF+|(?<!\cZ)\cZ+$/gm, "") };
 }
