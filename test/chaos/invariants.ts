@@ -41,6 +41,10 @@ function lostKeys(object: Stored, theirs: Keys): string[] {
   );
 }
 
+function writable({ metadata: { labels, annotations } }: Stored): object {
+  return { labels, annotations: { ...annotations, [REVISION]: "" } };
+}
+
 export interface Review {
   readonly theirs: Facts["theirs"];
   readonly violations: readonly Violation[];
@@ -80,7 +84,7 @@ export function reviewHistory(
       report("PodReplaced", "a controller adopted or released it");
     if (!isDeepStrictEqual({ ...before.spec, nodeName: "" }, { ...after.spec, nodeName: "" }))
       report("SpecChanged", "its spec was changed, and not by the test");
-    if (before.metadata.annotations?.[LEDGER] !== after.metadata.annotations?.[LEDGER]) patches++;
+    if (!isDeepStrictEqual(writable(before), writable(after))) patches++;
     const lostBefore = lostKeys(before, keys);
     for (const lost of lostKeys(after, keys)) if (!lostBefore.includes(lost)) report("LostKey", lost);
   }

@@ -46,10 +46,10 @@ function derive(random: Random, key: string, clusterWide: boolean): Derive {
   const namespace = clusterWide && random.oneIn(2) ? random.pick(NAMESPACES) : undefined;
   const lookup = { configMap: TABLE, namespace, keyColumn: "Name", valueColumn: "Code" };
   return {
-    ...(random.oneIn(4) ? { annotation: key } : { label: key }),
+    ...(random.oneIn(3) ? { annotation: key } : { label: key }),
     from: Array.from({ length: 1 + random.below(2) }, () => source(random, random.pick(KEYS))),
     lookup: random.oneIn(2) ? lookup : undefined,
-    default: random.oneIn(2) ? "fallback" : undefined,
+    default: random.pick(["fallback", "other", undefined]),
   };
 }
 
@@ -74,7 +74,7 @@ export function randomPolicy(random: Random, clusterWide: boolean): PolicySpec {
       ...(random.oneIn(3) && { app: random.pick(["db", "cache", "elsewhere"]) }),
     },
     annotations: random.oneIn(3) ? { [random.pick(keys)]: random.pick(FIXED_VALUES) } : undefined,
-    derive: [derive(random, random.pick(keys), clusterWide)],
+    derive: keys.filter(() => !random.oneIn(3)).map((key) => derive(random, key, clusterWide)),
     copy: random.oneIn(3) ? [copy] : undefined,
     onConflict: override ? "Override" : "Skip",
     priority: random.below(2),

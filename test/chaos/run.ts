@@ -86,7 +86,7 @@ async function blackout({ system: { broker }, world, until }: Scene): Promise<vo
     return [];
   };
   await during(broker.tampers, lose, async () => {
-    for (let count = 0; count < 10; count++) await world.step();
+    for (let count = 0; count < 20; count++) await world.step();
     await world.settle();
     await until("the queue to drain", () => broker.queue.size() === 0);
     const madeAt = performance.now();

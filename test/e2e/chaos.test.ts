@@ -1,0 +1,25 @@
+// A short run of the fault test. `npm run chaos` runs many seeds; docs/faults.md describes both.
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { FAULT_NAMES } from "../chaos/faults.js";
+import { runSeed } from "../chaos/run.js";
+import { type Stage, startStage } from "../chaos/stage.js";
+import { SEED } from "../support/arbitraries.js";
+
+let stage: Stage;
+beforeAll(async () => {
+  stage = await startStage();
+});
+afterAll(() => stage?.stop());
+
+test("the fault test notices when the resourceVersion guard and the sweep are taken away", async () => {
+  const options = { seed: SEED, steps: 10, faults: ["race"], without: ["guard", "sweep"] } as const;
+  const checks = (await runSeed(stage, options)).violations.map(({ check }) => check);
+  expect(checks).toEqual(expect.arrayContaining(["LostKey", "Oracle"]));
+}, 180_000);
+
+test("after every fault at once and one sweep, podmark has kept its promises and falls silent", async () => {
+  const onEvidence = (folder) => console.error(`Logs and history of seed ${SEED}: ${folder}`);
+  const { violations, struck } = await runSeed(stage, { seed: SEED, steps: 60 }, onEvidence);
+  expect(violations).toEqual([]);
+  expect(FAULT_NAMES.filter((name) => !struck[name])).toEqual([]);
+}, 180_000);
