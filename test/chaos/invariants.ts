@@ -1,6 +1,7 @@
 // The checks. Each gives what is wrong, as text.
 import { isDeepStrictEqual } from "node:util";
-import type { Write } from "./history.js";
+import { waitFor } from "../../infra/sandbox/wait.js";
+import type { History } from "./history.js";
 import { type Keys, keysIn, keysOf, LEDGER, ledgerOf, MAPS, nameOf, type Stored } from "./model.js";
 import { expectedKeys, type Facts } from "./oracle.js";
 import { OVERRIDDEN } from "./policies.js";
@@ -45,24 +46,21 @@ function writable({ metadata: { labels, annotations } }: Stored): object {
   return { labels, annotations: { ...annotations, [REVISION]: "" } };
 }
 
-export interface Review {
-  readonly theirs: Facts["theirs"];
+export interface Review extends Facts {
   readonly violations: readonly Violation[];
   /** podmark's writes to targets. */
   readonly patches: number;
 }
 
 /** Goes through every write there was, so that damage counts even if it was repaired a moment later. */
-export function reviewHistory(
-  writes: readonly Write[],
-  { revisions, deleted }: Pick<World, "revisions" | "deleted">,
-): Review {
+export async function reviewHistory(history: History, { revisions, deleted }: World): Promise<Review> {
+  await history.catchUp();
   const known = new Map<string, Keys>();
   const theirs = (object: Stored): Keys => known.get(object.metadata.uid) ?? keysOf(object);
   const violations: Violation[] = [];
   let patches = 0;
 
-  for (const { revision, before, after } of writes) {
+  for (const { revision, before, after } of history.writes) {
     if (before === undefined || !isTarget(before)) continue;
     const report = (check: Violation["check"], detail: string): void =>
       void violations.push({ check, detail: `${nameOf(before)} at revision ${revision}: ${detail}` });
@@ -88,7 +86,7 @@ export function reviewHistory(
     const lostBefore = lostKeys(before, keys);
     for (const lost of lostKeys(after, keys)) if (!lostBefore.includes(lost)) report("LostKey", lost);
   }
-  return { theirs, violations, patches };
+  return { objects: history.objects(), theirs, violations, patches };
 }
 
 function differences(object: Stored, expected: Keys): string[] {
@@ -118,4 +116,17 @@ export function leftOvers({ objects, theirs }: Facts): Violation[] {
       (text): Violation => ({ check: "LeftOver", detail: `${nameOf(object)}: ${text}` }),
     );
   });
+}
+
+/** Waits for a check to pass. If time runs out, gives what it last found. */
+export async function eventually(timeoutMs: number, check: () => Promise<Violation[]>): Promise<Violation[]> {
+  let found: Violation[] = [];
+  async function passes(): Promise<boolean> {
+    found = await check();
+    return found.length === 0;
+  }
+  await waitFor("a check to pass", passes, { timeoutMs }).catch((error: unknown) => {
+    if (found.length === 0) throw error;
+  });
+  return found;
 }

@@ -9,7 +9,14 @@ import { messageOf } from "../../shared/errors.js";
 import type { Hook } from "../support/proxy.js";
 import type { Tamper } from "./broker.js";
 import { during, FAULT_NAMES, FAULTS, type FaultName, type Scene } from "./faults.js";
-import { compareWithOracle, leftOvers, reviewHistory, type Violation } from "./invariants.js";
+import {
+  compareWithOracle,
+  eventually,
+  leftOvers,
+  type Review,
+  reviewHistory,
+  type Violation,
+} from "./invariants.js";
 import { type Random, seeded } from "./random.js";
 import type { Stage } from "./stage.js";
 import { startSystem, WATCHER } from "./system.js";
@@ -112,9 +119,9 @@ async function checkSilence({ sandbox, system }: Scene, sweep: () => Promise<voi
   while (quietFor() < QUIET_MS && Date.now() - begun < PATIENCE_MS / 2) {
     await setTimeout(QUIET_MS - quietFor());
     system.check();
-    requests = (await sandbox.audit()).filter(
-      (entry) => entry.userAgent?.startsWith("podmark") && !isUpkeep(entry),
-    );
+    const all = (await sandbox.audit()).filter(({ userAgent }) => userAgent?.startsWith("podmark"));
+    if (all.length === 0) throw new Error("The audit log does not even show podmark's watches.");
+    requests = all.filter((entry) => !isUpkeep(entry));
   }
   const writes = requests.filter(({ verb, objectRef }) => verb === "patch" && !objectRef?.subresource);
   return [...writes, ...(quietFor() < QUIET_MS ? requests.slice(-5) : [])].map(({ verb, requestURI }) => ({
@@ -125,16 +132,13 @@ async function checkSilence({ sandbox, system }: Scene, sweep: () => Promise<voi
 
 async function play(scene: Scene, random: Random, options: RunOptions): Promise<Report> {
   const { history, system, world, until } = scene;
-  async function look() {
-    await history.catchUp();
-    return { ...reviewHistory(history.writes, world), objects: history.objects() };
-  }
+  const look = (): Promise<Review> => reviewHistory(history, world);
   async function sweep(): Promise<void> {
     if (!options.without?.includes("sweep")) await system.sweep();
     await until("the queue to drain", () => system.broker.queue.size() === 0);
   }
 
-  await until("the watcher's first event", () =>
+  await until("the watcher to be ready", () =>
     system.logs().some(([, log]) => log.includes('"msg":"ready"')),
   );
   const struck = await storm(scene, random, options);
@@ -142,25 +146,22 @@ async function play(scene: Scene, random: Random, options: RunOptions): Promise<
 
   const before = await look();
   await sweep();
-  const wrong = compareWithOracle(before, (await look()).objects);
-  const noise = await checkSilence(scene, sweep);
+  const violations = compareWithOracle(before, (await look()).objects);
+  if (violations.length + before.violations.length === 0) {
+    violations.push(...(await checkSilence(scene, sweep)));
+    // No sweep follows: with the faults gone, events alone must take every key off.
+    await world.deletePolicies();
+    violations.push(...(await eventually(PATIENCE_MS / 2, async () => leftOvers(await look()))));
+  }
 
-  // No sweep follows: with the faults gone, events alone must take every key off.
-  await world.deletePolicies();
-  let last = await look();
-  const deadline = performance.now() + PATIENCE_MS / 4;
-  // Its wait is over when nothing is left, or when it is plain that something will be.
-  await until("podmark to clean up", async () => {
-    last = await look();
-    return leftOvers(last).length === 0 || performance.now() > deadline;
-  });
-
+  const all = await look();
+  system.check();
   return {
     struck,
     changes: world.steps(),
-    patches: last.patches,
+    patches: all.patches,
     leftToSweep: compareWithOracle(before, before.objects).length,
-    violations: [...last.violations, ...wrong, ...noise, ...leftOvers(last)],
+    violations: [...all.violations, ...violations],
   };
 }
 

@@ -7,13 +7,14 @@ import { ACCOUNT } from "../../infra/demo/checks.js";
 import { CLI, stopPodmark } from "../../infra/demo/podmark.js";
 import { waitFor } from "../../infra/sandbox/wait.js";
 import { judgeGrowth, median, type Reading, SERIES } from "./growth.js";
-import { compareWithOracle, reviewHistory, type Violation } from "./invariants.js";
+import { compareWithOracle, eventually, reviewHistory, type Violation } from "./invariants.js";
 import { freshSeed, positive } from "./options.js";
 import { seeded } from "./random.js";
 import { type Stage, startStage } from "./stage.js";
 import { createWorld, type World } from "./world.js";
 
 const STEP_MS = 250;
+const SWEEP_SECONDS = 60;
 const ROWS = 20;
 const SAMPLES_A_ROW = 12;
 
@@ -37,7 +38,7 @@ async function startPodmark({ sandbox }: Stage) {
     "service-account": ACCOUNT,
     archive: join(sandbox.dir, "archive"),
     listen: "127.0.0.1:0",
-    "sweep-interval": "1m",
+    "sweep-interval": `${SWEEP_SECONDS}s`,
   };
   const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
   const program = sandbox.spawn("podmark-run", process.execPath, [...NODE_FLAGS, CLI, "run", ...args]);
@@ -65,20 +66,11 @@ async function churn(world: World, ms: number): Promise<void> {
 }
 
 /** A podmark that had stopped working would be flat too. */
-async function checkOutcome({ history }: Stage, world: World): Promise<Violation[]> {
-  let violations: Violation[] = [];
-  async function converged(): Promise<boolean> {
-    await history.catchUp();
-    const review = reviewHistory(history.writes, world);
-    const objects = history.objects();
-    violations = [...review.violations, ...compareWithOracle({ ...review, objects }, objects)];
-    return violations.length === 0;
-  }
-  // Long enough for one sweep. If it runs out, the violations say why.
-  await waitFor("the oracle's state", converged, { timeoutMs: 75_000 }).catch((error: unknown) => {
-    if (violations.length === 0) throw error;
+function checkOutcome({ history }: Stage, world: World): Promise<Violation[]> {
+  return eventually(SWEEP_SECONDS * 1500, async () => {
+    const review = await reviewHistory(history, world);
+    return [...review.violations, ...compareWithOracle(review, review.objects)];
   });
-  return violations;
 }
 
 console.log(

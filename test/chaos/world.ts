@@ -58,7 +58,7 @@ export async function createWorld({ sandbox, history }: Stage, random: Random): 
   let pods = 0;
 
   /** Undefined when the object is gone, or has changed since it was read. */
-  async function call(method: string, path: string, body?: object): ReturnType<typeof JSON.parse> {
+  async function call(method: string, path: string, body?: object): Promise<ReturnType<typeof JSON.parse>> {
     for (let attempt = 1; ; attempt++) {
       const reply = await sandbox.api(method, path, body);
       if (reply.status < 300) return reply.body;
