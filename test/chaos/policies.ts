@@ -82,9 +82,10 @@ export function randomPolicy(random: Random, clusterWide: boolean): PolicySpec {
   };
 }
 
-/** Mostly a table with rows for some of the values in use. Otherwise one that is empty, or lacks a column. */
+export const BROKEN_TABLES = ["", "Name,Code\n", "Name,Price\npod-team-0,12\n"];
+
+/** Has rows for most of the values in use. */
 export function randomTable(random: Random): string {
-  if (random.oneIn(5)) return random.pick(["", "Name,Code\n", "Name,Price\npod-team-0,12\n"]);
   const names = ["pod", "deployment", "statefulset", "replicaset", "namespace", "node"]
     .flatMap((kind) => KEYS.flatMap((key) => [`${kind}-${key}-0`, `${kind}-${key}-1`]))
     .filter(() => !random.oneIn(4));

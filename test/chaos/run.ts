@@ -93,9 +93,11 @@ async function blackout({ system: { broker }, world, until }: Scene): Promise<vo
     return [];
   };
   await during(broker.tampers, lose, async () => {
-    for (let count = 0; count < 20; count++) await world.step();
-    await world.settle();
     await until("the queue to drain", () => broker.queue.size() === 0);
+    for (let count = 0; count < 20; count++) await world.step();
+    // The oracle can tell that a key froze only if it had its value until now.
+    await world.breakTable();
+    await world.settle();
     const madeAt = performance.now();
     await world.addFreshPod();
     await until("the watcher to calm down", () => heardAt > madeAt && performance.now() - heardAt > QUIET_MS);

@@ -4,7 +4,16 @@ import pLimit from "p-limit";
 import { waitFor } from "../../infra/sandbox/wait.js";
 import { POD_SPEC, pathOf } from "../support/cluster.js";
 import { type MapName, nameOf, type Stored, type Strings } from "./model.js";
-import { FIXED_VALUES, KEYS, NAMESPACES, randomPolicy, randomTable, TABLE, theirValue } from "./policies.js";
+import {
+  BROKEN_TABLES,
+  FIXED_VALUES,
+  KEYS,
+  NAMESPACES,
+  randomPolicy,
+  randomTable,
+  TABLE,
+  theirValue,
+} from "./policies.js";
 import type { Random } from "./random.js";
 import type { Stage } from "./stage.js";
 
@@ -36,6 +45,8 @@ export interface World {
   steps(): number;
   /** Makes a Pod that needs a label, whatever the other policies are. */
   addFreshPod(): Promise<void>;
+  /** Empties, spoils or deletes one of the tables. */
+  breakTable(): Promise<void>;
   /** Sets one key as another writer would. False if the object is gone, or had that value. */
   setKey(address: Address, map: MapName, key: string, value: string | null): Promise<boolean>;
   /** Holds the world still, so that no write of its own is cut off with its outcome unknown. */
@@ -135,8 +146,14 @@ export async function createWorld({ sandbox, history }: Stage, random: Random): 
     return put({ kind, namespace, name }, { spec: randomPolicy(dice, namespace === undefined) });
   }
 
-  function putTable(dice: Random, namespace: string): Promise<void> {
-    return put({ kind: "ConfigMap", namespace, name: TABLE }, { data: { "teams.csv": randomTable(dice) } });
+  function putTable(namespace: string, text: string): Promise<void> {
+    return put({ kind: "ConfigMap", namespace, name: TABLE }, { data: { "teams.csv": text } });
+  }
+
+  function breakTable(dice: Random): Promise<void> {
+    const namespace = dice.pick(NAMESPACES);
+    if (dice.oneIn(4)) return remove({ kind: "ConfigMap", namespace, name: TABLE });
+    return putTable(namespace, dice.pick(BROKEN_TABLES));
   }
 
   /** Sets or removes a key, whoever holds it. */
@@ -159,12 +176,7 @@ export async function createWorld({ sandbox, history }: Stage, random: Random): 
     ],
     editTable: [
       2,
-      (dice) => {
-        const namespace = dice.pick(NAMESPACES);
-        return dice.oneIn(6)
-          ? remove({ kind: "ConfigMap", namespace, name: TABLE })
-          : putTable(dice, namespace);
-      },
+      (dice) => (dice.oneIn(5) ? breakTable(dice) : putTable(dice.pick(NAMESPACES), randomTable(dice))),
     ],
     editOwner: [4, (dice) => meddle(dice, ...Object.keys(WORKLOADS))],
     editPlace: [2, (dice) => meddle(dice, "Namespace", "Node")],
@@ -208,7 +220,7 @@ export async function createWorld({ sandbox, history }: Stage, random: Random): 
       annotations: someKeys(kind, dice),
     });
     await put({ kind: "Namespace", name: namespace }, { metadata: keys("Namespace") });
-    await putTable(dice, namespace);
+    await putTable(namespace, randomTable(dice));
     await putPolicy(dice, "a", namespace);
     for (const [kind, app] of Object.entries(WORKLOADS)) {
       const spec = {
@@ -255,6 +267,7 @@ export async function createWorld({ sandbox, history }: Stage, random: Random): 
       }),
     steps: () => steps,
     addFreshPod: () => holding(() => addPod(random.fork(`pod-${pods}`), true)),
+    breakTable: () => holding(() => breakTable(random.fork("table"))),
     setKey: (...change) => holding(() => setKey(...change)),
     holding,
     settle,
