@@ -9,7 +9,7 @@ import { fastClock } from "./time.js";
 /** How long a message stays hidden once its handler has died, or has failed to say when it should return. */
 const VISIBILITY_SECONDS = 5;
 
-/** Gives the messages that reach the queue now. If it throws, the sender is told that the queue is down. */
+/** Gives the messages that reach the queue now. */
 export type Tamper = (messages: readonly Message[], sender: string) => readonly Message[];
 
 export interface Broker {
@@ -42,13 +42,11 @@ export async function startBroker(): Promise<Broker> {
   }
 
   const server = createServer(async (request, response) => {
-    try {
-      const args = (await json(request)) as never[];
-      if (broker.outage) throw broker.outage();
-      await actions(String(request.headers["user-agent"]))[request.url?.slice(1) ?? ""]?.(...args);
-    } catch {
-      response.statusCode = 503;
-    }
+    // A sender can be killed before it has said it all.
+    const args = (await json(request).catch(() => undefined)) as never[] | undefined;
+    broker.outage?.();
+    if (broker.outage || args === undefined) response.statusCode = 503;
+    else await actions(String(request.headers["user-agent"]))[request.url?.slice(1) ?? ""]?.(...args);
     response.end();
   });
   const { port, close } = await listen(server);

@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import type { Message } from "../../shared/queue/queue.js";
 import { type Fault, type ProxiedRequest, statusReply } from "../support/proxy.js";
 import type { Tamper } from "./broker.js";
-import { LEDGER, MAPS } from "./model.js";
+import { MAPS } from "./model.js";
 import { KEYS, theirValue } from "./policies.js";
 import type { Random } from "./random.js";
 import type { Stage } from "./stage.js";
@@ -62,7 +62,7 @@ async function strikeRequests(
   return struck;
 }
 
-/** Leaves a request hanging, until podmark itself gives it up. */
+/** Leaves a request hanging, until podmark gives it up or another fault cuts it. */
 async function stall(
   scene: Scene,
   wanted: number,
@@ -73,7 +73,7 @@ async function stall(
     if (watch) response.writeHead(200, { "content-type": "application/json" }).flushHeaders();
     response.on("close", () => abandoned++);
   });
-  await scene.until("podmark to give up a stalled connection", () => abandoned === wanted);
+  await scene.until("a stalled connection to end", () => abandoned === wanted);
   return abandoned;
 }
 
@@ -109,7 +109,10 @@ export const FAULTS = {
     const held: Message[] = [];
     const wanted = 3 + random.below(6);
     const overtaken = (): number => held.length - new Set(held.map(({ group }) => group)).size;
-    const hold: Tamper = (messages) => (held.unshift(...messages.toReversed()) ? [] : messages);
+    const hold: Tamper = (messages) => {
+      held.unshift(...messages.toReversed());
+      return [];
+    };
     await during(broker.tampers, hold, () => until("events to reorder", () => overtaken() >= wanted));
     await broker.queue.send(held);
     return overtaken();
@@ -176,7 +179,7 @@ export const FAULTS = {
       () => statusReply(500, "InternalError"),
     ),
 
-  /** The patch lands, and its writer is told that it failed. */
+  /** The patch reaches the API server, and its writer is told that it failed. */
   lostReply: (scene, random) =>
     strikeRequests(scene, 1 + random.below(3), isPodPatch, async ({ path, query, body }) => {
       await scene.world.holding(() => scene.sandbox.api("PATCH", `${path}?${query}`, body));
@@ -232,14 +235,12 @@ export const FAULTS = {
     async function overtake(request: ProxiedRequest): Promise<Fault> {
       const [, namespace, name = ""] = POD_PATH.exec(request.path) ?? [];
       const { map, key } = random.pick(contestedKeys(request));
-      if (
-        await scene.world.setKey({ kind: "Pod", namespace, name }, map, key, theirValue("Pod", key, random))
-      )
-        won++;
+      const value = theirValue("Pod", key, random);
+      if (await scene.world.setKey({ kind: "Pod", namespace, name }, map, key, value)) won++;
       return undefined;
     }
     const isContested = (request: ProxiedRequest): boolean =>
-      isPodPatch(request) && request.body.includes(LEDGER) && contestedKeys(request).length > 0;
+      isPodPatch(request) && contestedKeys(request).length > 0;
     for (let round = 0; round < 10 && won < wanted; round++)
       await strikeRequests(scene, wanted - won, isContested, overtake);
     return won;
