@@ -1,6 +1,6 @@
 // When a soak counts as flat.
 
-/** `slack` is how far a series may rise: a leak of 1 kB a change, or of one handle a minute, exceeds it. */
+/** `slack` is how far a series may rise. In 20 minutes, a leak of 1 kB a change or one handle a minute exceeds it. */
 export const SERIES = {
   resident: { title: "Resident MiB", slack: 10 },
   heap: { title: "Live heap MiB", slack: 1.5 },
