@@ -229,21 +229,22 @@ export const FAULTS = {
   },
 
   /** Between podmark's read and its patch, another writer sets the very key that the patch changes. */
-  async race(scene, random) {
-    const wanted = 3 + random.below(4);
-    let won = 0;
+  async race({ system, world, until }, random) {
+    const wanted = 4 + random.below(4);
+    const overtaken: ProxiedRequest[] = [];
+    // Another fault may yet keep such a patch from the API server, and then it proves nothing.
+    const answered = (): number => overtaken.filter(({ status }) => status === 409 || status === 200).length;
     async function overtake(request: ProxiedRequest): Promise<Fault> {
+      const keys = isPodPatch(request) ? contestedKeys(request) : [];
+      if (keys.length === 0 || random.oneIn(2)) return undefined;
       const [, namespace, name = ""] = POD_PATH.exec(request.path) ?? [];
-      const { map, key } = random.pick(contestedKeys(request));
+      const { map, key } = random.pick(keys);
       const value = theirValue("Pod", key, random);
-      if (await scene.world.setKey({ kind: "Pod", namespace, name }, map, key, value)) won++;
+      if (await world.setKey({ kind: "Pod", namespace, name }, map, key, value)) overtaken.push(request);
       return undefined;
     }
-    const isContested = (request: ProxiedRequest): boolean =>
-      isPodPatch(request) && contestedKeys(request).length > 0;
-    for (let round = 0; round < 10 && won < wanted; round++)
-      await strikeRequests(scene, wanted - won, isContested, overtake);
-    return won;
+    await during(system.hooks, overtake, () => until(`${wanted} races`, () => answered() >= wanted));
+    return answered();
   },
 } satisfies Record<string, Inject>;
 
