@@ -56,8 +56,15 @@ await Promise.all([
     entryPoints: ["functions/lambda/reconcile.ts", "functions/lambda/sweep.ts"],
     outdir: "dist/lambda",
     outExtension: { ".js": ".mjs" },
-    minify: true,
-    keepNames: true,
+    minifyWhitespace: true,
+    minifySyntax: true,
+    // Imported only on paths that a handler never takes: Lambda puts its keys in the environment, and no
+    // cluster of a Fleet file is behind a SOCKS proxy. Parsing them was a sixth of a cold start.
+    external: [
+      "socks",
+      "bowser",
+      ...["ini", "process", "sso", "web-identity"].map((name) => `@aws-sdk/credential-provider-${name}`),
+    ],
   }),
   bundle({ entryPoints: ["shared/index.ts"], outdir: "dist", packages: "external" }),
 ]);

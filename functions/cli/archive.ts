@@ -1,11 +1,12 @@
 // What the commands that read an archive have in common.
-import { openStore } from "../../shared/archive/open.js";
+
 import type { Archive, Coverage } from "../../shared/archive/read.js";
 import { systemClock as clock } from "../../shared/clock.js";
 import { UserError } from "../../shared/errors.js";
 import type { Filter, ObjectName } from "../../shared/replay/filter.js";
 import type { Time } from "./flags.js";
 import { type OutputFlags, plural, startProgress, warn } from "./output.js";
+import { openStore } from "./store.js";
 
 export interface ArchiveFlags extends OutputFlags, Omit<Filter, "since" | "until" | "object"> {
   readonly archive: string;

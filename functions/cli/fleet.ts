@@ -1,9 +1,9 @@
 // What every command with `--fleet` starts from.
 import { systemClock as clock } from "../../shared/clock.js";
+import { createOpener, type Reach } from "../../shared/clusters/reach.js";
 import type { SavedFile } from "../../shared/documents/read.js";
 import { UserError } from "../../shared/errors.js";
 import { parseFleet } from "../../shared/fleet/parse.js";
-import { createOpener, type Reach } from "../../shared/fleet/reach.js";
 import type { FleetEntry } from "../../shared/fleet/schema.js";
 import { formatSelector, type Requirement, selects } from "../../shared/object/selector.js";
 import { loadFiles } from "./files.js";

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { Store } from "../../shared/archive/layout.js";
-import { createDirectory, type Directory } from "../../shared/aws/directory.js";
 import { s3Store } from "../../shared/aws/s3-archive.js";
 import { createSqsQueue } from "../../shared/aws/sqs.js";
 import { systemClock as clock } from "../../shared/clock.js";
+import { createDirectory, type Directory } from "../../shared/clusters/directory.js";
 import { UserError } from "../../shared/errors.js";
 import { failFast } from "../../shared/kube/breaker.js";
 import { createLogger, type Logger, openLogStream } from "../../shared/log.js";

@@ -2,8 +2,8 @@ import * as z from "zod";
 import { createArchiveWriter } from "../../shared/archive/writer.js";
 import { toDelivery } from "../../shared/aws/sqs.js";
 import { systemClock as clock } from "../../shared/clock.js";
+import { type HandlerContext, reconcileBatch } from "../../shared/handlers/reconcile.js";
 import type { Delivery } from "../../shared/queue/queue.js";
-import { type HandlerContext, reconcileBatch } from "../../shared/reconcile/handler.js";
 import { withDeadline } from "../../shared/supervise.js";
 import { environment, type LambdaContext, timeLeft } from "./environment.js";
 

@@ -1,5 +1,5 @@
 import { systemClock as clock } from "../../shared/clock.js";
-import { sweep } from "../../shared/reconcile/sweep.js";
+import { sweep } from "../../shared/handlers/sweep.js";
 import { withDeadline } from "../../shared/supervise.js";
 import { environment, type LambdaContext, timeLeft } from "./environment.js";
 

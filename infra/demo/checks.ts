@@ -10,7 +10,7 @@ export const ACCOUNT_USER: string = `system:serviceaccount:${ACCOUNT.replace("/"
 /** Spelled out and not imported: the demo checks the public name. */
 export const LEDGER = "podmark.dev/managed";
 
-export function podName({ metadata }: KubeObject): string {
+function podName({ metadata }: KubeObject): string {
   return `${metadata.namespace}/${metadata.name}`;
 }
 

@@ -1,9 +1,9 @@
+import { digest } from "../object/digest.js";
 import { kindMatches, POD } from "../object/kind.js";
 import { compareText, type KubeObject, kindOf, MAP_NAMES, type MapName, own } from "../object/object.js";
 import type { Requirement } from "../object/selector.js";
 import { type Claim, collectClaims } from "../plan/claims.js";
 import { refusalOf } from "../plan/decide.js";
-import { digest } from "../plan/digest.js";
 import { EMPTY_LEDGER } from "../plan/ledger.js";
 import { matchPolicy } from "../plan/match.js";
 import { isProtected } from "../plan/reserved-keys.js";

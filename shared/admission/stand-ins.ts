@@ -1,5 +1,7 @@
 // Admission sees only a Pod and its direct owner, so the rest is worked out beforehand, on a Pod
 // made up for each controller.
+
+import { readPath } from "../object/field-path.js";
 import {
   CRON_JOB,
   DAEMON_SET,
@@ -22,7 +24,6 @@ import {
   own,
 } from "../object/object.js";
 import { controllerSelector } from "../object/selector.js";
-import { readPath } from "../policy/field-path.js";
 
 export const STOCK_CONTROLLERS: readonly Resource[] = [
   DEPLOYMENT,

@@ -1,4 +1,7 @@
 // Cuts objects down to what the planner read of them. Pure.
+
+import { digest } from "../object/digest.js";
+import { type FieldPath, readPath } from "../object/field-path.js";
 import { kindMatches, NAMESPACE, NODE, POD } from "../object/kind.js";
 import {
   copyWith,
@@ -11,13 +14,11 @@ import {
   type StringMap,
 } from "../object/object.js";
 import { controllerSelector } from "../object/selector.js";
-import { digest } from "../plan/digest.js";
 import { encodeLedger, LEDGER_KEY, type Ledger, type LedgerEntry, readLedger } from "../plan/ledger.js";
 import { managersOf, ownershipOf } from "../plan/ownership.js";
 import { copies } from "../plan/rules.js";
 import type { Obstacle, Plan, Query } from "../plan/types.js";
 import { UNRECORDED } from "../plan/unrecorded.js";
-import { type FieldPath, readPath } from "../policy/field-path.js";
 import type { Settings } from "../policy/installation.js";
 import { type Source, sourcesOf, type ValidPolicy } from "../policy/policy.js";
 import type { RecordedObject } from "./records.js";

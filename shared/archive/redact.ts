@@ -1,9 +1,10 @@
 // Which values must stay out of the archive.
+
+import type { FieldPath } from "../object/field-path.js";
+import { anyGlobMatches } from "../object/glob.js";
 import { isRecord, type MapName } from "../object/object.js";
 import type { KeyPlan } from "../plan/types.js";
 import { UNRECORDED } from "../plan/unrecorded.js";
-import type { FieldPath } from "../policy/field-path.js";
-import { anyGlobMatches } from "../policy/glob.js";
 import type { Settings } from "../policy/installation.js";
 import type { ValidPolicy } from "../policy/policy.js";
 

@@ -1,6 +1,6 @@
-import { type ClusterAccess, cachedCredentials, type Endpoint } from "../credentials/credentials.js";
 import { UserError } from "../errors.js";
 import { decodeAuthority, type EksEntry, type FleetEntry, type WebIdentityEntry } from "../fleet/schema.js";
+import { type ClusterAccess, cachedCredentials, type Endpoint } from "../kube/access.js";
 import type { CallOptions } from "./call.js";
 import { sessionsFor } from "./session.js";
 import { eksToken, webIdentityToken } from "./tokens.js";

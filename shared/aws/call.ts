@@ -1,7 +1,7 @@
 import type { Clock } from "../clock.js";
 import { messageOf, UserError } from "../errors.js";
 import { LATE, onAbort, unlessAborted, within } from "../kube/deadline.js";
-import { readPath } from "../policy/field-path.js";
+import { readPath } from "../object/field-path.js";
 
 export interface CallOptions {
   readonly clock: Clock;

@@ -1,7 +1,7 @@
 import { GetWebIdentityTokenCommand } from "@aws-sdk/client-sts";
 import { SignatureV4 } from "@smithy/signature-v4";
 import type { Clock } from "../clock.js";
-import type { Issued } from "../credentials/credentials.js";
+import type { Issued } from "../kube/access.js";
 import { type CallOptions, callAws } from "./call.js";
 import { type Session, withSts } from "./session.js";
 
@@ -48,7 +48,7 @@ export function eksToken(session: Session, eksName: string, clock: Clock): Promi
 }
 
 /** The audience holds the cluster's name, so a cluster cannot use a token it was sent on another. */
-export function audienceOf(cluster: string): string {
+function audienceOf(cluster: string): string {
   return `podmark:${cluster}`;
 }
 

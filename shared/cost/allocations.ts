@@ -1,7 +1,7 @@
 // OpenCost's allocation API: what to ask, and what the reply means.
 import * as z from "zod";
+import { formatFieldPath } from "../object/field-path.js";
 import { compareText, own } from "../object/object.js";
-import { formatFieldPath } from "../policy/field-path.js";
 import { openCostName } from "./downstream.js";
 import type { Overhead, Period, Warning } from "./types.js";
 

@@ -1,9 +1,9 @@
 // Fetches allocations. The URL may hold a password or a token, so no message repeats more than its host and path.
 import type { IncomingMessage } from "node:http";
 import { unescape as decode } from "node:querystring";
-import { type Env, proxyFromEnv } from "../credentials/proxy.js";
 import { messageOf, UserError } from "../errors.js";
 import { parseJson } from "../kube/body.js";
+import { type Env, proxyFromEnv } from "../kube/proxy.js";
 import { createTransport } from "../kube/transport.js";
 import { isRecord } from "../object/object.js";
 import { type Allocations, allocationQuery, readAllocations } from "./allocations.js";

@@ -1,6 +1,6 @@
 import type { Basis, Usage } from "./types.js";
 
-export const GIB = 2 ** 30;
+const GIB = 2 ** 30;
 
 export const NOTHING: Usage = {
   pods: 0,

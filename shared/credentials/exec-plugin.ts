@@ -4,14 +4,14 @@ import { isatty } from "node:tty";
 import * as z from "zod";
 import type { Clock } from "../clock.js";
 import { messageOf, UserError } from "../errors.js";
+import type { Endpoint, Issued } from "../kube/access.js";
 import { parseJson } from "../kube/body.js";
 import { LATE, onAbort, within } from "../kube/deadline.js";
 import { codeOf } from "../kube/errors.js";
-import type { Endpoint, Issued } from "./credentials.js";
+import type { Env } from "../kube/proxy.js";
 import { checkToken } from "./files.js";
 import type { Entry } from "./kubeconfig-context.js";
 import type { ExecConfig } from "./kubeconfig-schema.js";
-import type { Env } from "./proxy.js";
 
 /** Long enough to log in through a browser. */
 const TIMEOUT_MS = 180_000;

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import type { Clock } from "../clock.js";
 import { messageOf, UserError } from "../errors.js";
+import { type Credential, type Credentials, cachedCredentials } from "../kube/access.js";
 import { codeOf } from "../kube/errors.js";
-import { type Credential, type Credentials, cachedCredentials } from "./credentials.js";
 
 /** The kubelet replaces a token two minutes or more before it expires. */
 const REREAD_MS = 60_000;

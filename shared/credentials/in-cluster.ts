@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
 import type { Clock } from "../clock.js";
-import type { ClusterAccess } from "./credentials.js";
+import type { ClusterAccess } from "../kube/access.js";
+import { type Env, proxyFromEnv } from "../kube/proxy.js";
 import { readTextFile, readToken, rereadCredentials } from "./files.js";
-import { type Env, proxyFromEnv } from "./proxy.js";
 
 export const SERVICE_ACCOUNT_DIRECTORY = "/var/run/secrets/kubernetes.io/serviceaccount";
 

@@ -2,12 +2,12 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { type Clock, systemClock } from "../clock.js";
 import { UserError } from "../errors.js";
-import { type ClusterAccess, type Endpoint, fixedCredentials } from "./credentials.js";
+import { type ClusterAccess, type Endpoint, fixedCredentials } from "../kube/access.js";
+import { checkProxy, type Env, proxyFromEnv } from "../kube/proxy.js";
 import { readPem } from "./files.js";
 import { inClusterAccess, SERVICE_ACCOUNT_DIRECTORY } from "./in-cluster.js";
 import { type ClusterEntry, noServer, resolveContext } from "./kubeconfig-context.js";
 import { userCredentials } from "./kubeconfig-user.js";
-import { checkProxy, type Env, proxyFromEnv } from "./proxy.js";
 
 export interface AccessOptions {
   /** The `--kubeconfig` flag. */

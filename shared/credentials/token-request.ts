@@ -2,11 +2,11 @@ import type { AuthenticationV1TokenRequest, V1TokenRequestStatus } from "@kubern
 import * as z from "zod";
 import type { Clock } from "../clock.js";
 import { messageOf, UserError } from "../errors.js";
+import { type Credentials, cachedCredentials } from "../kube/access.js";
 import type { Connection } from "../kube/api.js";
 import { failureOf, unexpectedReply } from "../kube/errors.js";
 import { resourcePath } from "../kube/objects.js";
 import type { Resource } from "../object/kind.js";
-import { type Credentials, cachedCredentials } from "./credentials.js";
 
 /** The shortest life the API server grants. */
 const LIFE_SECONDS = 600;

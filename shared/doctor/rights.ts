@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { ServiceAccountName } from "../credentials/token-request.js";
+import { SERVICE_ACCOUNT, type ServiceAccountName } from "../credentials/token-request.js";
 import { formatRight, type Identity, missingRights, type Right } from "../install/rights.js";
 import type { Connection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
@@ -15,14 +15,6 @@ const CLUSTER_ROLE_BINDING: Resource = {
   version: "v1",
   plural: "clusterrolebindings",
   namespaced: false,
-};
-
-const SERVICE_ACCOUNT: Resource = {
-  kind: "ServiceAccount",
-  group: "",
-  version: "v1",
-  plural: "serviceaccounts",
-  namespaced: true,
 };
 
 const subjectsSchema = z.array(

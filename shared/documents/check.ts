@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { formatFieldPath } from "../policy/field-path.js";
+import { formatFieldPath } from "../object/field-path.js";
 import { homesOf } from "./homes.js";
 import { inFileOrder, type Problem, type Problems } from "./problem.js";
 import type { Path, SavedDocument } from "./read.js";

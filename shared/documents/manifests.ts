@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { readPath } from "../object/field-path.js";
 import { isRecord, type KubeObject } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import { checkDocument, type Part, problemAt } from "./check.js";
 import type { Problem, Problems } from "./problem.js";
 import type { Path, SavedDocument } from "./read.js";

@@ -1,5 +1,5 @@
 import { CloudEvent } from "cloudevents";
-import { digest } from "../plan/digest.js";
+import { digest } from "../object/digest.js";
 import type { Message } from "../queue/queue.js";
 import { type Change, EVENT_TYPES } from "./schema.js";
 

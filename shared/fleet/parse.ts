@@ -2,7 +2,7 @@ import { checkDocument, problemAt } from "../documents/check.js";
 import { formatProblem, inFileOrder, type Problem, type Problems } from "../documents/problem.js";
 import { readDocuments, type SavedDocument } from "../documents/read.js";
 import { UserError } from "../errors.js";
-import { readPath } from "../policy/field-path.js";
+import { readPath } from "../object/field-path.js";
 import { entrySchema, type Fleet, type FleetEntry, MAX_CLUSTERS, outlineSchema } from "./schema.js";
 
 /** A Fleet file whose outline is right. It is valid if `rejected` is empty. */

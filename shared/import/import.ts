@@ -2,8 +2,8 @@
 import { problemAt } from "../documents/check.js";
 import type { Entry } from "../documents/manifests.js";
 import type { Problem, Problems } from "../documents/problem.js";
+import { readPath } from "../object/field-path.js";
 import { compareText, type KubeObject } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import { describeIssues } from "../policy/fields.js";
 import { someOf } from "../preview/group.js";
 import { defaultInstallation } from "../preview/preview.js";

@@ -1,8 +1,8 @@
 // Kyverno's `mutate`, as the keys that it sets.
 import * as z from "zod";
 import { readDocuments } from "../documents/read.js";
+import { readPath } from "../object/field-path.js";
 import { MAP_NAMES, type MapName } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import { type Assignment, ignored, OWN_NAMESPACE, unsupported } from "./rule.js";
 
 const VARIABLE = /\{\{|\$\(/;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { checkDocument } from "../documents/check.js";
 import type { Entry } from "../documents/manifests.js";
-import { readPath } from "../policy/field-path.js";
+import { readPath } from "../object/field-path.js";
 import { excludeBlock, matchBlock } from "./kyverno-match.js";
 import { mutation } from "./kyverno-mutate.js";
 import { ignored, leftOut, objectName, type Rules, unsupported } from "./rule.js";

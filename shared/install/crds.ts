@@ -3,10 +3,10 @@ import type { Clock } from "../clock.js";
 import { UserError } from "../errors.js";
 import type { Connection } from "../kube/api.js";
 import { applyObject, deleteObject, getObject } from "../kube/objects.js";
+import { readPath } from "../object/field-path.js";
 import type { Resource } from "../object/kind.js";
 import { isRecord, type KubeObject } from "../object/object.js";
 import { customResourceDefinitions } from "../policy/crd.js";
-import { readPath } from "../policy/field-path.js";
 
 const CRD: Resource = {
   kind: "CustomResourceDefinition",

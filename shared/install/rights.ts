@@ -1,8 +1,8 @@
 import type { V1SubjectAccessReviewSpec } from "@kubernetes/client-node";
 import { UserError } from "../errors.js";
 import type { Connection } from "../kube/api.js";
+import { readPath } from "../object/field-path.js";
 import { NAMESPACE, POD, type Resource } from "../object/kind.js";
-import { readPath } from "../policy/field-path.js";
 import { INSTALLATION } from "../policy/installation.js";
 import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../policy/schema.js";
 

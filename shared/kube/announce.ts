@@ -1,7 +1,7 @@
 import type { CoreV1Event } from "@kubernetes/client-node";
+import { digest } from "../object/digest.js";
 import type { Resource } from "../object/kind.js";
 import { FIELD_MANAGER, type KubeObject } from "../object/object.js";
-import { digest } from "../plan/digest.js";
 import type { Connection } from "./api.js";
 import { failureOf } from "./errors.js";
 import { resourcePath } from "./objects.js";

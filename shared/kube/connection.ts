@@ -1,11 +1,11 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import type { Clock } from "../clock.js";
-import type { ClusterAccess, Credential } from "../credentials/credentials.js";
-import { isLoopback } from "../credentials/proxy.js";
+import type { ClusterAccess, Credential } from "./access.js";
 import type { ApiRequest, ApiResponse, Connection } from "./api.js";
 import { parseJson, readLines, readText } from "./body.js";
 import { LATE, onAbort, unlessAborted, within } from "./deadline.js";
 import { ApiError, noAnswer, refusalError, unexpectedReply } from "./errors.js";
+import { isLoopback } from "./proxy.js";
 import { createTransport } from "./transport.js";
 
 export interface ConnectOptions {

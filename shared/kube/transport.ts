@@ -2,10 +2,10 @@ import http, { type IncomingMessage, type OutgoingHttpHeaders } from "node:http"
 import https from "node:https";
 import { isIP, type Socket } from "node:net";
 import tls from "node:tls";
-import type { ClientCertificate, Endpoint } from "../credentials/credentials.js";
-import { bareHost, portOf } from "../credentials/proxy.js";
+import type { ClientCertificate, Endpoint } from "./access.js";
 import { onAbort } from "./deadline.js";
 import { codeOf } from "./errors.js";
+import { bareHost, portOf } from "./proxy.js";
 import { tunnel } from "./tunnel.js";
 
 /** Under the 60 s after which common load balancers drop an idle connection, some without a word. */

@@ -1,9 +1,9 @@
 import { request } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
-import { bareHost } from "../credentials/proxy.js";
 import { messageOf } from "../errors.js";
 import { onAbort } from "./deadline.js";
+import { bareHost } from "./proxy.js";
 
 /** Frees the socket of a proxy that never answers. The request's own deadline usually ends sooner. */
 const HANDSHAKE_MS = 30_000;

@@ -1,7 +1,7 @@
 // One process for a whole fleet. Clusters share no connection, queue or worker, so none can hold up another.
 import type { Clock } from "../clock.js";
+import { type FleetCluster, type Opener, withCluster } from "../clusters/reach.js";
 import { messageOf } from "../errors.js";
-import { type FleetCluster, type Opener, withCluster } from "../fleet/reach.js";
 import type { FleetEntry } from "../fleet/schema.js";
 import type { Logger } from "../log.js";
 import { keepIdentity } from "../rollout/identity.js";

@@ -1,9 +1,8 @@
 import { messageOf } from "../errors.js";
+import { type HandlerContext, reconcileBatch } from "../handlers/reconcile.js";
+import { sweep } from "../handlers/sweep.js";
 import type { Delivery, Queue } from "../queue/queue.js";
 import type { Cluster } from "../reconcile/cluster.js";
-import { reconcileBatch } from "../reconcile/handler.js";
-import type { PassContext } from "../reconcile/pass.js";
-import { sweep } from "../reconcile/sweep.js";
 import { type Loop, supervise, withDeadline } from "../supervise.js";
 import { createPublisher, type Publisher, type PublisherContext } from "../watcher/publisher.js";
 
@@ -13,7 +12,7 @@ const WORKERS = 4;
 /** A batch must end well within the queue's visibility timeout, or its group would run twice at once. */
 const BATCH_DEADLINE_MS = 120_000;
 
-export interface LocalContext extends PassContext, PublisherContext {
+export interface LocalContext extends Pick<HandlerContext, "observe" | "archive">, PublisherContext {
   readonly queue: Queue;
   readonly sweepMs: number;
   /** Is handed the watcher, for health and metrics. */

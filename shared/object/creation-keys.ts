@@ -1,6 +1,6 @@
 // Keys that are read once, so that changing one on a running Pod does not have its usual effect.
-import { readPath } from "../policy/field-path.js";
-import { anyGlobMatches } from "../policy/glob.js";
+import { readPath } from "./field-path.js";
+import { anyGlobMatches } from "./glob.js";
 import type { MapName } from "./object.js";
 
 const INJECTORS: Readonly<Record<string, Partial<Record<MapName, readonly string[]>>>> = {

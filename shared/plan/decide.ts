@@ -12,13 +12,13 @@
 // The result never depends on what we wrote before, so the order of events cannot matter. The one
 // exception is asked for: a key that `when: Creation` set stays, and one that it missed stays unset.
 import { injectorOf } from "../object/creation-keys.js";
+import { digest } from "../object/digest.js";
+import { anyGlobMatches } from "../object/glob.js";
 import { kindMatches, POD } from "../object/kind.js";
 import { type KubeObject, kindOf, type MapName, own } from "../object/object.js";
 import { isAnnotationKey, isLabelKey, isLabelValue, KEY_RULE, LABEL_VALUE_RULE } from "../object/syntax.js";
-import { anyGlobMatches } from "../policy/glob.js";
 import type { Settings } from "../policy/installation.js";
 import { type Claim, SUSPENDED } from "./claims.js";
-import { digest } from "./digest.js";
 import type { LedgerEntry } from "./ledger.js";
 import type { Ownership } from "./ownership.js";
 import { isProtected } from "./reserved-keys.js";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { formatKind } from "../object/kind.js";
+import { memoized } from "../object/memo.js";
 import { compareText, isRecord, type KubeObject, kindOf, type MapName, own } from "../object/object.js";
-import { memoized } from "./memo.js";
 import type { Obstacle } from "./types.js";
 
 export const LEDGER_KEY = "podmark.dev/managed";

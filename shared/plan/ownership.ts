@@ -1,6 +1,6 @@
+import { digest } from "../object/digest.js";
+import { readPath } from "../object/field-path.js";
 import { copyWith, type KubeObject, type MapName, own, type StringMap } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
-import { digest } from "./digest.js";
 import { LEDGER_KEY, type Ledger, readLedger } from "./ledger.js";
 import type { Obstacle } from "./types.js";
 

@@ -1,4 +1,4 @@
-import { anyGlobMatches } from "../policy/glob.js";
+import { anyGlobMatches } from "../object/glob.js";
 import type { Settings } from "../policy/installation.js";
 
 /** Keys that controllers act on. Changing one can orphan, replace or delete a Pod. */

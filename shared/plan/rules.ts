@@ -1,5 +1,5 @@
+import { anyGlobMatches } from "../object/glob.js";
 import { isRecord, type KubeObject, type MapName } from "../object/object.js";
-import { anyGlobMatches } from "../policy/glob.js";
 import type { Settings } from "../policy/installation.js";
 import type { CopyRule, KeyRule, Source } from "../policy/policy.js";
 import { lookUp, tableName } from "./lookup.js";

@@ -1,5 +1,5 @@
+import { digest } from "../object/digest.js";
 import { isLabelValue, MAX_LABEL_LENGTH } from "../object/syntax.js";
-import { digest } from "./digest.js";
 
 function trimToAlphanumeric(text: string): string {
   return /[A-Za-z0-9](.*[A-Za-z0-9])?/.exec(text)?.[0] ?? "";

@@ -1,5 +1,5 @@
+import type { FieldPath } from "../object/field-path.js";
 import type { KubeObject, MapName } from "../object/object.js";
-import type { FieldPath } from "../policy/field-path.js";
 import type { Settings } from "../policy/installation.js";
 import type { Lookup } from "../policy/policy.js";
 

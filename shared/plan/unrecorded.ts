@@ -1,6 +1,7 @@
 // Planning from an archive, which holds only parts of objects.
+
+import { type FieldPath, readPath } from "../object/field-path.js";
 import type { KubeObject } from "../object/object.js";
-import { type FieldPath, readPath } from "../policy/field-path.js";
 import type { Obstacle, Sources } from "./types.js";
 
 /** Stands for a value that the archive left out. Archives hold it, so it can never change. */

@@ -1,5 +1,5 @@
+import { type FieldPath, formatFieldPath, readPath } from "../object/field-path.js";
 import { isRecord } from "../object/object.js";
-import { type FieldPath, formatFieldPath, readPath } from "./field-path.js";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 /** The deepest field of a target: spec.target.exclude[0].selector.matchExpressions[0].values. */

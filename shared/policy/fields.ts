@@ -1,5 +1,6 @@
 // The building blocks that the policy and Installation schemas share.
 import * as z from "zod";
+import { formatFieldPath } from "../object/field-path.js";
 import { kindMatches, NAMESPACE, NODE, parseKind, SECRET } from "../object/kind.js";
 import {
   isAnnotationKey,
@@ -9,7 +10,6 @@ import {
   LABEL_VALUE_PATTERN,
   LABEL_VALUE_RULE,
 } from "../object/syntax.js";
-import { formatFieldPath } from "./field-path.js";
 
 export const GROUP = "podmark.dev";
 export const API_VERSION = `${GROUP}/v1`;

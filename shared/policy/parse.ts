@@ -1,9 +1,9 @@
+import { formatFieldPath, parseFieldPath, readPath } from "../object/field-path.js";
 import { kindMatches, POD, parseKind, type Resource } from "../object/kind.js";
 import { isRecord, type KubeObject, MAP_NAMES, type MapName } from "../object/object.js";
 import { requirementsOf } from "../object/selector.js";
 import { KEY_RULE } from "../object/syntax.js";
 import { emptiedFields } from "./emptied.js";
-import { formatFieldPath, parseFieldPath, readPath } from "./field-path.js";
 import { describeIssues } from "./fields.js";
 import type { Installation, Settings } from "./installation.js";
 import {

@@ -1,7 +1,7 @@
+import type { FieldPath } from "../object/field-path.js";
 import type { KindName } from "../object/kind.js";
 import { compareText, type MapName } from "../object/object.js";
 import type { Requirement } from "../object/selector.js";
-import type { FieldPath } from "./field-path.js";
 
 export type Origin = "self" | "owner" | "related" | "namespace" | "node" | "cluster";
 

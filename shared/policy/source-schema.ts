@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { parseFieldPath } from "../object/field-path.js";
 import { NAMESPACE_PATTERN, OBJECT_NAME_PATTERN } from "../object/syntax.js";
-import { parseFieldPath } from "./field-path.js";
 import { annotationKey, labelKey, sourceKind } from "./fields.js";
 
 /** These change with every write, ours included, so a key derived from one would never settle. */

@@ -1,7 +1,8 @@
 // Gives saved and hand-written manifests what the API server would have given them.
+
+import { readPath } from "../object/field-path.js";
 import { formatKind, kindMatches, NAMESPACE } from "../object/kind.js";
 import { type KubeObject, kindOf, type OwnerReference } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import { NAMESPACE_NAME_LABEL } from "./selectors.js";
 
 const CLUSTER_SCOPED: readonly string[] = [

@@ -1,5 +1,6 @@
 // The preview of saved manifests. Pure.
 import { UserError } from "../errors.js";
+import { readPath } from "../object/field-path.js";
 import { type KindName, kindMatches, POD, SECRET } from "../object/kind.js";
 import { type KubeObject, kindOf } from "../object/object.js";
 import { selects } from "../object/selector.js";
@@ -9,7 +10,6 @@ import { plan } from "../plan/plan.js";
 import { sourcesFrom } from "../plan/snapshot.js";
 import { nameOf } from "../plan/surroundings.js";
 import type { Reading, Sources } from "../plan/types.js";
-import { readPath } from "../policy/field-path.js";
 import { GROUP } from "../policy/fields.js";
 import { INSTALLATION, type Installation, parseInstallation } from "../policy/installation.js";
 import { policiesInForce } from "../policy/parse.js";

@@ -1,10 +1,10 @@
 // Who selects Pods by label, and whom a change of labels moves in or out.
 import { listAt } from "../object/creation-keys.js";
+import { readPath } from "../object/field-path.js";
 import type { Resource } from "../object/kind.js";
 import { isRecord, type KubeObject, type StringMap } from "../object/object.js";
 import { controllerSelector, type Requirement, selects } from "../object/selector.js";
 import type { Neighbour } from "../plan/surroundings.js";
-import { readPath } from "../policy/field-path.js";
 import type { Reach, SelectorPlace } from "./types.js";
 
 export const SELECTING_KINDS: readonly Resource[] = [

@@ -1,9 +1,10 @@
 // Pods for saved workloads that have none in the files.
+
+import { readPath } from "../object/field-path.js";
 import { DEPLOYMENT, kindMatches, POD, parseKind } from "../object/kind.js";
 import { followedOwner, type KubeObject, kindOf, type ObjectMeta } from "../object/object.js";
 import { ownerChain } from "../plan/surroundings.js";
 import type { Sources } from "../plan/types.js";
-import { readPath } from "../policy/field-path.js";
 import { isCustom } from "./reach.js";
 
 export interface StandIns {

@@ -1,5 +1,4 @@
 import pLimit from "p-limit";
-import type { ArchiveSink } from "../archive/recorder.js";
 import type { Clock } from "../clock.js";
 import { messageOf } from "../errors.js";
 import { type Announcement, announce } from "../kube/announce.js";
@@ -42,8 +41,6 @@ export interface PassContext {
   readonly log: Logger;
   /** Sees every decision, for metrics. */
   readonly observe?: (decision: Decision) => void;
-  /** Where the handler records its passes. */
-  readonly archive?: ArchiveSink;
 }
 
 export function startPass(

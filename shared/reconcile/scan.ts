@@ -9,7 +9,7 @@ import { type Decision, faultOf } from "./target.js";
 
 const PAGE_SIZE = 350;
 
-// A slice is what a new Pod may have to wait behind: about half a second of writing, or of reading.
+// A slice is what a new Pod may have to wait behind: under a second of writing, or of reading.
 const SLICE_WRITES = 200;
 const SLICE_READS = 2500;
 

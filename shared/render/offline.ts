@@ -1,8 +1,9 @@
 // Fits a policy to what files can tell: it decides what needs no cluster, and freezes what needs one.
+
+import { readPath } from "../object/field-path.js";
 import type { KubeObject } from "../object/object.js";
 import { selects } from "../object/selector.js";
 import { isProtected } from "../plan/reserved-keys.js";
-import { readPath } from "../policy/field-path.js";
 import type { Settings } from "../policy/installation.js";
 import type { Filter, Policy, Source } from "../policy/policy.js";
 import { NAMESPACE_NAME_LABEL } from "../preview/selectors.js";

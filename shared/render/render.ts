@@ -1,11 +1,11 @@
 // Applies Pod policies to the Pod templates in a stream of manifests. Pure.
 import type { Problem } from "../documents/problem.js";
 import { UserError } from "../errors.js";
+import type { FieldPath } from "../object/field-path.js";
 import { kindMatches, POD } from "../object/kind.js";
 import type { KubeObject, MapName } from "../object/object.js";
 import { nameOf } from "../plan/surroundings.js";
 import { type KeyPlan, REASONS, type Reason } from "../plan/types.js";
-import type { FieldPath } from "../policy/field-path.js";
 import { parsePolicy } from "../policy/parse.js";
 import { filtersOf, isValid } from "../policy/policy.js";
 import { someOf } from "../preview/group.js";

@@ -1,7 +1,7 @@
 // The envelope of a KRM function, in which Kustomize sends its manifests and takes them back.
 import type { Entry } from "../documents/manifests.js";
 import type { SavedDocument } from "../documents/read.js";
-import { readPath } from "../policy/field-path.js";
+import { readPath } from "../object/field-path.js";
 import type { Rendered, Unresolved } from "./render.js";
 import { editStream, type Stream } from "./stream.js";
 

@@ -13,8 +13,8 @@ import {
   visit,
   type YAMLMap,
 } from "yaml";
+import { type FieldPath, readPath } from "../object/field-path.js";
 import { isRecord } from "../object/object.js";
-import { type FieldPath, readPath } from "../policy/field-path.js";
 import { groupBy } from "../preview/group.js";
 import type { Splice } from "./encoding.js";
 import { blockLines, flow, flowPairs, type Pairs } from "./write.js";

@@ -6,9 +6,9 @@ import { formatProblem, type Problem, type Problems } from "../documents/problem
 import { readDocuments, type SavedDocument, type SavedFile } from "../documents/read.js";
 import { decodeText } from "../documents/text.js";
 import { UserError } from "../errors.js";
+import { readPath } from "../object/field-path.js";
+import { anyGlobMatches } from "../object/glob.js";
 import { isRecord, type KubeObject } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
-import { anyGlobMatches } from "../policy/glob.js";
 import { savedObjects } from "../preview/read.js";
 import { applySplices } from "./encoding.js";
 import { type Edit, parseNodes, spliceDocument, withEdit } from "./splice.js";

@@ -1,12 +1,12 @@
 // Plans each Pod template of a stream as the Pod that it would make.
 import { UserError } from "../errors.js";
+import { type FieldPath, readPath } from "../object/field-path.js";
 import { formatKind, kindMatches, SECRET } from "../object/kind.js";
 import { type KubeObject, kindOf } from "../object/object.js";
 import { LEDGER_KEY } from "../plan/ledger.js";
 import { plan } from "../plan/plan.js";
 import { sourcesFrom } from "../plan/snapshot.js";
 import type { Plan, Sources } from "../plan/types.js";
-import { type FieldPath, readPath } from "../policy/field-path.js";
 import { INSTALLATION, parseInstallation, type Settings } from "../policy/installation.js";
 import type { Policy } from "../policy/policy.js";
 import { complete } from "../preview/complete.js";

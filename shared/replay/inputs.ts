@@ -2,10 +2,10 @@
 import { isAlwaysRecorded, samePath } from "../archive/cut.js";
 import type { BatchRecord, RecordedObject, RecordedPolicy } from "../archive/records.js";
 import { sourceKey, tableFrom } from "../archive/rows.js";
+import { type FieldPath, readPath } from "../object/field-path.js";
 import { isRecord, type KubeObject } from "../object/object.js";
 import type { Reading, Sources } from "../plan/types.js";
 import { UNRECORDED, unrecorded } from "../plan/unrecorded.js";
-import { type FieldPath, readPath } from "../policy/field-path.js";
 import { API_VERSION } from "../policy/fields.js";
 import { parsePolicy } from "../policy/parse.js";
 import { invalidate, type Policy } from "../policy/policy.js";

@@ -1,5 +1,5 @@
+import { eachCluster, type FleetCluster, type Reach } from "../clusters/reach.js";
 import { UserError } from "../errors.js";
-import { eachCluster, type FleetCluster, type Reach } from "../fleet/reach.js";
 import type { FleetEntry } from "../fleet/schema.js";
 import type { RolloutRecord } from "../policy/rollout.js";
 import { readInstallation } from "../reconcile/cluster.js";

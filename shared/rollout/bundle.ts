@@ -13,7 +13,7 @@ export interface Bundle {
   readonly objects: readonly KubeObject[];
 }
 
-export function bundleOf(objects: readonly KubeObject[]): Bundle {
+function bundleOf(objects: readonly KubeObject[]): Bundle {
   const contents = new Map(objects.map((object) => [idOf(object), contentOf(object)]));
   return { revision: hashOf(Object.fromEntries(contents)), contents, objects };
 }

@@ -1,8 +1,8 @@
 // The part of an object that a rollout delivers, compares and puts back.
 import * as z from "zod";
+import { digest } from "../object/digest.js";
+import { readPath } from "../object/field-path.js";
 import { compareText, isRecord, type KubeObject, own } from "../object/object.js";
-import { digest } from "../plan/digest.js";
-import { readPath } from "../policy/field-path.js";
 import { INSTALLATION, INSTALLATION_NAME, type Settings } from "../policy/installation.js";
 
 const strings = z.record(z.string(), z.string()).optional();

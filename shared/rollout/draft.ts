@@ -1,5 +1,5 @@
 // What an apply would do in one cluster. It only reads.
-import { eachCluster, type FleetCluster, type Reach } from "../fleet/reach.js";
+import { eachCluster, type FleetCluster, type Reach } from "../clusters/reach.js";
 import type { FleetEntry } from "../fleet/schema.js";
 import { previewCluster } from "../preview/live.js";
 import type { Preview } from "../preview/types.js";

@@ -1,5 +1,5 @@
+import type { FleetCluster } from "../clusters/reach.js";
 import { UserError } from "../errors.js";
-import type { FleetCluster } from "../fleet/reach.js";
 import { failureOf } from "../kube/errors.js";
 import { own } from "../object/object.js";
 import { contentOf, hashOf, IDENTITY, identityContent, managerOf } from "./content.js";

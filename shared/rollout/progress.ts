@@ -1,5 +1,5 @@
 // What apply and rollback have in common.
-import type { Reach, Visit } from "../fleet/reach.js";
+import type { Reach, Visit } from "../clusters/reach.js";
 import type { FleetEntry } from "../fleet/schema.js";
 import type { ClusterResult, ObjectChange, Stop } from "./types.js";
 

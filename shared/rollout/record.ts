@@ -4,8 +4,8 @@ import { UserError } from "../errors.js";
 import type { Connection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
 import { getObject, resourcePath, toObject } from "../kube/objects.js";
+import { readPath } from "../object/field-path.js";
 import { FIELD_MANAGER } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import { API_VERSION, describeIssues } from "../policy/fields.js";
 import {
   ROLLOUT,

@@ -1,5 +1,5 @@
+import { eachCluster, type FleetCluster } from "../clusters/reach.js";
 import { UserError } from "../errors.js";
-import { eachCluster, type FleetCluster } from "../fleet/reach.js";
 import type { FleetEntry } from "../fleet/schema.js";
 import { editedStop, planRollback, rolledBack } from "./changes.js";
 import { wavesOf } from "./draft.js";

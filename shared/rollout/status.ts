@@ -1,6 +1,6 @@
 // Each cluster's status, and where it differs from the rest. `FleetStatus` is what `-o json` prints.
 import type { Clock } from "../clock.js";
-import { eachCluster, type FleetCluster, type Reach } from "../fleet/reach.js";
+import { eachCluster, type FleetCluster, type Reach } from "../clusters/reach.js";
 import type { FleetEntry } from "../fleet/schema.js";
 import { failureOf } from "../kube/errors.js";
 import { compareText } from "../object/object.js";

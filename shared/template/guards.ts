@@ -1,8 +1,9 @@
 // Why a change cannot be made in place.
+
+import { anyGlobMatches } from "../object/glob.js";
 import { followedOwner, type KubeObject } from "../object/object.js";
 import { controllerSelector } from "../object/selector.js";
 import { PROTECTED } from "../plan/reserved-keys.js";
-import { anyGlobMatches } from "../policy/glob.js";
 import type { Classification } from "./classify.js";
 import { isActive, type Survey } from "./survey.js";
 import type { Refusal } from "./types.js";

@@ -1,8 +1,8 @@
 // The record of a hold, kept on the workload so that any later run can end it.
 import * as z from "zod";
 import { parseJson } from "../kube/body.js";
+import { readPath } from "../object/field-path.js";
 import { type KubeObject, own } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import { classifyStored, type KeyChange, type PodTemplate } from "./classify.js";
 import type { Refusal } from "./types.js";
 import { editsFor, isDeployment, type Patch } from "./workload.js";

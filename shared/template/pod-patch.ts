@@ -5,8 +5,9 @@
 //   the old value      no                 the key changes
 //   the old value      yes                the ledger's `was` changes, and the policy's onConflict decides
 //   anything else      any                another writer chose that, so it stays
+
+import { digest } from "../object/digest.js";
 import type { KubeObject } from "../object/object.js";
-import { digest } from "../plan/digest.js";
 import { EMPTY_LEDGER, encodeLedger, LEDGER_KEY } from "../plan/ledger.js";
 import { ownershipOf } from "../plan/ownership.js";
 import { type KeyChange, valueIn } from "./classify.js";

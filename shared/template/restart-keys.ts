@@ -1,7 +1,7 @@
 // Labels and annotations that only a new Pod can honour.
 import { injectorOf, keysReadIntoEnvironment, listAt } from "../object/creation-keys.js";
+import { anyGlobMatches } from "../object/glob.js";
 import { isRecord, type MapName } from "../object/object.js";
-import { anyGlobMatches } from "../policy/glob.js";
 
 export type RestartReason =
   | "SpecChanged"

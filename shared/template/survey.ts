@@ -1,10 +1,10 @@
 // One consistent look at a workload, its revisions and its Pods.
 import type { ApiRequest, Connection } from "../kube/api.js";
 import { listAll } from "../kube/objects.js";
+import { readPath } from "../object/field-path.js";
 import { POD, REPLICA_SET, type Resource, STATEFUL_SET } from "../object/kind.js";
 import { type KubeObject, own } from "../object/object.js";
 import { controllerSelector, formatSelector } from "../object/selector.js";
-import { readPath } from "../policy/field-path.js";
 import { classifyStored, type PodTemplate } from "./classify.js";
 import { journalText } from "./journal.js";
 import {

@@ -3,9 +3,9 @@ import { problemAt } from "../documents/check.js";
 import type { Manifest } from "../documents/manifests.js";
 import type { Problem } from "../documents/problem.js";
 import { UserError } from "../errors.js";
+import { readPath } from "../object/field-path.js";
 import { kindMatches } from "../object/kind.js";
 import { isRecord, type KubeObject, kindOf, MAP_NAMES } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import { WORKLOADS, type WorkloadName } from "./workload.js";
 
 const SHORT_NAMES: Readonly<Record<string, string>> = {

@@ -1,7 +1,7 @@
 // The patch that a client-side apply sends for a Pod template.
 import { parseJson } from "../kube/body.js";
+import { readPath } from "../object/field-path.js";
 import { isRecord, own } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 
 /** The lists in a Pod template that a strategic merge patch merges, and by what. It replaces all others. */
 const MERGE_KEYS: Readonly<Record<string, string>> = {

@@ -4,9 +4,9 @@ import { UserError } from "../errors.js";
 import type { Connection } from "../kube/api.js";
 import { failureOf } from "../kube/errors.js";
 import { getObject, resourcePath, toObject } from "../kube/objects.js";
+import { readPath } from "../object/field-path.js";
 import { DAEMON_SET, DEPLOYMENT, type Resource, STATEFUL_SET } from "../object/kind.js";
 import { isRecord, type KubeObject, MAP_NAMES } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import type { KeyChange, PodTemplate } from "./classify.js";
 import type { Edits } from "./types.js";
 

@@ -1,7 +1,8 @@
 // Selectors and sources see objects as they would be without podmark, so policies cannot be chained.
+
+import type { FieldPath } from "../object/field-path.js";
 import { type KindName, kindMatches, POD } from "../object/kind.js";
 import type { MapName } from "../object/object.js";
-import type { FieldPath } from "../policy/field-path.js";
 import { filtersOf } from "../policy/policy.js";
 import type { Draft, PlacedSource } from "./drafts.js";
 

@@ -1,7 +1,7 @@
 // A compiled policy, with the field that each of its parts came from.
 import type { Manifest } from "../documents/manifests.js";
+import { type FieldPath, readPath } from "../object/field-path.js";
 import type { MapName } from "../object/object.js";
-import { type FieldPath, readPath } from "../policy/field-path.js";
 import { type Settings, settingsSchema } from "../policy/installation.js";
 import { parsePolicy } from "../policy/parse.js";
 import type { Source, ValidPolicy } from "../policy/policy.js";

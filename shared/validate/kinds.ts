@@ -4,9 +4,9 @@ import { problemAt } from "../documents/check.js";
 import type { Entry } from "../documents/manifests.js";
 import type { Problem } from "../documents/problem.js";
 import type { Path } from "../documents/read.js";
+import { readPath } from "../object/field-path.js";
 import { parseKind } from "../object/kind.js";
 import { KIND_PATTERN } from "../object/syntax.js";
-import { readPath } from "../policy/field-path.js";
 
 const SHORT_NAMES: Readonly<Record<string, string>> = {
   Pod: "po",

@@ -1,6 +1,6 @@
 import { suggest } from "../documents/suggest.js";
+import { readPath } from "../object/field-path.js";
 import { ADMISSION_RULES } from "../policy/admission-rules.js";
-import { readPath } from "../policy/field-path.js";
 import { GROUP } from "../policy/fields.js";
 import { ROLLOUT } from "../policy/rollout.js";
 

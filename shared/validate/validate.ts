@@ -3,7 +3,7 @@ import { type Entry, entriesOf } from "../documents/manifests.js";
 import { formatProblem, inFileOrder, type Problem } from "../documents/problem.js";
 import { readAll, type SavedDocument, type SavedFile } from "../documents/read.js";
 import { problemsOf, readFleet } from "../fleet/parse.js";
-import { readPath } from "../policy/field-path.js";
+import { readPath } from "../object/field-path.js";
 import { checkApplied, checkPolicies } from "./policies.js";
 import { recognize } from "./recognize.js";
 import { SAVED_INSTALLATION } from "./schemas.js";

@@ -2,8 +2,8 @@
 import { problemAt } from "../documents/check.js";
 import type { Manifest } from "../documents/manifests.js";
 import type { Problem } from "../documents/problem.js";
+import { anyGlobMatches } from "../object/glob.js";
 import { isProtected } from "../plan/reserved-keys.js";
-import { anyGlobMatches } from "../policy/glob.js";
 import type { Settings } from "../policy/installation.js";
 import { filtersOf } from "../policy/policy.js";
 import { METADATA_POLICY } from "../policy/schema.js";

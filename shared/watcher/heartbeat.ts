@@ -4,13 +4,13 @@ import { messageOf } from "../errors.js";
 import type { Connection } from "../kube/api.js";
 import { applyObject, getObject, listAll } from "../kube/objects.js";
 import type { Logger } from "../log.js";
+import { readPath } from "../object/field-path.js";
 import type { Resource } from "../object/kind.js";
 import { compareText } from "../object/object.js";
-import { readPath } from "../policy/field-path.js";
 import { API_VERSION, GROUP } from "../policy/fields.js";
 import { INSTALLATION, INSTALLATION_NAME } from "../policy/installation.js";
 
-export const LEASE: Resource = {
+const LEASE: Resource = {
   kind: "Lease",
   group: "coordination.k8s.io",
   version: "v1",
@@ -19,7 +19,7 @@ export const LEASE: Resource = {
 };
 
 /** It locks nothing: every replica renews the same Lease, as a sign of life. */
-export const LEASE_NAME = "podmark-watcher";
+const LEASE_NAME = "podmark-watcher";
 const PROBLEM = `${GROUP}/problem`;
 const RENEW_MS = 60_000;
 const LEASE_SECONDS = 180;

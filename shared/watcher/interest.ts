@@ -1,5 +1,6 @@
 import { actsAtAdmission } from "../admission/rules.js";
 import { STOCK_CONTROLLERS } from "../admission/stand-ins.js";
+import { readPath } from "../object/field-path.js";
 import {
   formatKind,
   type KindName,
@@ -13,7 +14,6 @@ import { isRecord, type KubeObject, own } from "../object/object.js";
 import { selects } from "../object/selector.js";
 import { copies } from "../plan/rules.js";
 import { ADMISSION_RULES } from "../policy/admission-rules.js";
-import { readPath } from "../policy/field-path.js";
 import type { Installation } from "../policy/installation.js";
 import {
   type CopyRule,

@@ -3,7 +3,7 @@ import { ListObjectsV2Command } from "@aws-sdk/client-s3";
 import { waitFor } from "../../infra/sandbox/wait.js";
 import { createSqsQueue } from "../../shared/aws/sqs.js";
 import { systemClock as clock } from "../../shared/clock.js";
-import { sweep } from "../../shared/reconcile/sweep.js";
+import { sweep } from "../../shared/handlers/sweep.js";
 import type { Arena } from "./support/arena.js";
 import { inTurns, median, type Row, whole } from "./support/figures.js";
 import { startStack } from "./support/stack.js";

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { openStore } from "../../shared/archive/open.js";
+import { openStore } from "../../functions/cli/store.js";
 import { createArchiveWriter } from "../../shared/archive/writer.js";
 import { systemClock as clock } from "../../shared/clock.js";
 import { tempFolder } from "../support/archive.js";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { systemClock } from "../../shared/clock.js";
-import { fixedCredentials } from "../../shared/credentials/credentials.js";
+import { fixedCredentials } from "../../shared/kube/access.js";
 import { connect } from "../../shared/kube/connection.js";
 import { createDiscovery } from "../../shared/kube/discovery.js";
 import {

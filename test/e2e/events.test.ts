@@ -189,6 +189,46 @@ describe("the handler", () => {
     expect(system.eventsIn(ns).map((event) => event.data.cursor?.hops)).toContain(1);
   });
 
+  test("reads each slice afresh, so a Pod that changed during the scan costs no conflict", async () => {
+    const ns = await freshNamespace(sandbox);
+    await ns.pod("a");
+    await ns.pod("b");
+    const system = await startSystem(sandbox);
+    system.proxy.stallOpen();
+    const { metadata } = await ns.call("GET", `${ns.path("Pod")}?limit=1`);
+    await ns.label("Pod", "b", { changed: "since" });
+    await ns.policy("p", { labels: { team: "a" } });
+
+    const cursor = { kind: "Pod", continue: metadata.continue, hops: 1 };
+    await system.enqueue({ scope: "namespace", namespace: ns.name, cause: "test", cursor });
+    await expect.poll(() => ns.labels("b")).toEqual({ changed: "since", team: "a" });
+    expect(await ns.writes()).toEqual(["b 200"]);
+  });
+
+  test("lists a kind of which it wants many owners, and reads by name what it may not list", async () => {
+    const ns = await freshNamespace(sandbox);
+    const names = Array.from({ length: 12 }, (_, index) => `db-${index}`);
+    for (const name of names)
+      await ns.create("StatefulSet", name, { labels: { team: name } }, workloadSpec({ name }));
+    await ns.podsOnce(names.length);
+    const derive = (label) => ({ derive: [{ label, from: [{ owner: { label: "team" } }] }] });
+    await ns.policy("p", derive("team"));
+    const system = await startSystem(sandbox);
+    const owners = ns.path("StatefulSet");
+    const reads: string[] = [];
+    let mayList = true;
+    system.proxy.hook = async ({ path }) => {
+      if (path.startsWith(`${owners}/`)) reads.push(path);
+      return !mayList && path === owners ? { status: 403 } : undefined;
+    };
+
+    await system.sweep();
+    expect(reads).toHaveLength(4);
+    mayList = false;
+    await system.after("MetadataPolicy/p", () => ns.patch("MetadataPolicy", "p", { spec: derive("squad") }));
+    expect((await ns.pods()).map(({ metadata }) => metadata.labels.squad).sort()).toEqual(names.sort());
+  });
+
   test("starts a kind over when a cursor's token is no good", async () => {
     const ns = await freshNamespace(sandbox);
     await ns.pod("a");

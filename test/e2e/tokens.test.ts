@@ -3,7 +3,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, v
 import { type Sandbox, startSandbox } from "../../infra/sandbox/sandbox.js";
 import { type AwsEntry, awsAccess } from "../../shared/aws/access.js";
 import { type Clock, systemClock } from "../../shared/clock.js";
-import type { ClusterAccess } from "../../shared/credentials/credentials.js";
+import type { ClusterAccess } from "../../shared/kube/access.js";
 import { connect } from "../../shared/kube/connection.js";
 import { manualClock } from "../support/clock.js";
 import { type Identity, RECONCILERS, startIdentity } from "../support/identity.js";

@@ -45,7 +45,7 @@ export interface Identity {
   close(): Promise<void>;
 }
 
-export function authenticationConfiguration(clusterName: string, issuer: object): object {
+function authenticationConfiguration(clusterName: string, issuer: object): object {
   return {
     apiVersion: "apiserver.config.k8s.io/v1",
     kind: "AuthenticationConfiguration",

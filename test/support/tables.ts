@@ -69,7 +69,7 @@ export function asConfigMapData(saved: string | Buffer, file = "teams.csv") {
     : { binaryData: { [file]: bytes.toString("base64") } };
 }
 
-export const LOOKUP = { configMap: "teams", keyColumn: "Team", valueColumn: "Cost center" };
+const LOOKUP = { configMap: "teams", keyColumn: "Team", valueColumn: "Cost center" };
 
 /** A policy's spec that gives a Pod the cost center of the team in its own annotation. */
 export function costCenter(lookup = {}, rule = {}) {

@@ -1,11 +1,11 @@
 import { writeFile } from "node:fs/promises";
 import { systemClock as clock } from "../../../shared/clock.js";
+import { eachCluster } from "../../../shared/clusters/reach.js";
 import { measure } from "../../../shared/cost/measure.js";
 import { allocationUrl, CLUSTER_PLACEHOLDER, fetchAllocations } from "../../../shared/cost/opencost.js";
 import { buildReport, type Measured } from "../../../shared/cost/report.js";
 import type { Basis, CostReport, Failure, Prices, Pricing, Warning } from "../../../shared/cost/types.js";
 import { messageOf, UserError } from "../../../shared/errors.js";
-import { eachCluster } from "../../../shared/fleet/reach.js";
 import { requireNamespace } from "../../../shared/kube/missing.js";
 import { formatSelector, type Requirement } from "../../../shared/object/selector.js";
 import { type ClusterPreviewRequest, openPreview } from "../../../shared/preview/live.js";

@@ -1,4 +1,3 @@
-import { isBucket, openStore } from "../../../shared/archive/open.js";
 import type { ArchiveSink } from "../../../shared/archive/recorder.js";
 import { systemClock as clock } from "../../../shared/clock.js";
 import { UserError } from "../../../shared/errors.js";
@@ -15,6 +14,7 @@ import { parseAge } from "../flags.js";
 import { type FleetFlags, openFleet } from "../fleet.js";
 import type { ClusterMonitor } from "../monitor.js";
 import { type Session, withSession } from "../session.js";
+import { isBucket, openStore } from "../store.js";
 
 interface RunFlags extends DaemonFlags, Partial<FleetFlags> {
   readonly sweepInterval: number;

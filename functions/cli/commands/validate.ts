@@ -1,7 +1,7 @@
 import { entriesOf } from "../../../shared/documents/manifests.js";
 import { readAll, type SavedFile } from "../../../shared/documents/read.js";
 import { UserError } from "../../../shared/errors.js";
-import { readPath } from "../../../shared/policy/field-path.js";
+import { readPath } from "../../../shared/object/field-path.js";
 import { API_VERSION } from "../../../shared/policy/fields.js";
 import { isConfigMap } from "../../../shared/validate/tables.js";
 import { validate } from "../../../shared/validate/validate.js";

@@ -2,7 +2,7 @@ import { NOT_IN_FORCE } from "../../../shared/policy/installation.js";
 import type { ClusterSummary, PolicySummary } from "../../../shared/status/summary.js";
 import { type Line, paint, type Span, table } from "../output.js";
 
-export function describeAge(time: string, now: number): string {
+function describeAge(time: string, now: number): string {
   const seconds = Math.max(0, Math.round((now - Date.parse(time)) / 1000));
   if (seconds < 120) return `${seconds}s`;
   if (seconds < 7200) return `${Math.round(seconds / 60)}m`;

@@ -10,7 +10,7 @@ import { waitFor } from "../../../infra/sandbox/wait.js";
 import { startIdentity } from "../../support/identity.js";
 import { startPodmark } from "./programs.js";
 
-export const IN_FLIGHT = 16;
+const IN_FLIGHT = 16;
 export const NAMESPACE = "bench";
 export const PODS = `/api/v1/namespaces/${NAMESPACE}/pods`;
 const POLICIES = "/apis/podmark.dev/v1/clustermetadatapolicies";

@@ -13,7 +13,7 @@ process.on("exit", () => {
   for (const kill of running) kill();
 });
 
-export function usageOf(pid: number | undefined) {
+function usageOf(pid: number | undefined) {
   const [, peak] = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8")) ?? [];
   const ticks = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
   return { peakMiB: Number(peak) / 1024, cpuSeconds: (Number(ticks[0]) + Number(ticks[1])) / 100 };

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { rulesFor } from "../../../shared/admission/rules.js";
 import { goesByParent } from "../../../shared/admission/stand-ins.js";
 import { parsePolicy, plan, settingsSchema, sourcesFrom } from "../../../shared/index.js";
-import { digest } from "../../../shared/plan/digest.js";
+import { digest } from "../../../shared/object/digest.js";
 
 const settings = settingsSchema.parse({ cluster: { name: "test" } });
 const home = { apiVersion: "v1", kind: "Namespace", metadata: { name: "shop" } };

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { digest } from "../../../shared/plan/digest.js";
+import { digest } from "../../../shared/object/digest.js";
 import { UNRECORDED } from "../../../shared/plan/unrecorded.js";
 import { history } from "../../../shared/replay/history.js";
 import { replay } from "../../../shared/replay/replay.js";

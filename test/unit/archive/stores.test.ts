@@ -126,7 +126,7 @@ describe.each([
   it("keeps all that a killed writer had written", async () => {
     const store = await open();
     const script = `
-      import { openStore } from "./shared/archive/open.ts";
+      import { openStore } from "./functions/cli/store.ts";
       import { createArchiveWriter } from "./shared/archive/writer.ts";
       import { systemClock as clock } from "./shared/clock.ts";
       const writer = createArchiveWriter({ store: await openStore(process.argv[1], clock), clock, log: console });

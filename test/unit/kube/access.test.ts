@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { cachedCredentials } from "../../../shared/credentials/credentials.js";
+import { cachedCredentials } from "../../../shared/kube/access.js";
 import { manualClock } from "../../support/clock.js";
 
 function setUp(lifeMs = 600_000) {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { proxyFromEnv } from "../../../shared/credentials/proxy.js";
+import { proxyFromEnv } from "../../../shared/kube/proxy.js";
 
 it.each([
   ["https://api.example.com", "", true],

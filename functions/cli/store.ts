@@ -1,7 +1,7 @@
-import type { Clock } from "../clock.js";
-import { UserError } from "../errors.js";
-import { folderStore } from "./folder.js";
-import type { Store } from "./layout.js";
+import { folderStore } from "../../shared/archive/folder.js";
+import type { Store } from "../../shared/archive/layout.js";
+import type { Clock } from "../../shared/clock.js";
+import { UserError } from "../../shared/errors.js";
 
 export function isBucket(location: string): boolean {
   return location.startsWith("s3://");
@@ -10,7 +10,8 @@ export function isBucket(location: string): boolean {
 /** `s3://BUCKET[/PREFIX]` or a folder. The AWS SDK is loaded only for a bucket. */
 export async function openStore(location: string, clock: Clock): Promise<Store> {
   const [, bucket, prefix] = /^s3:\/\/([^/]+)\/?(.*)$/.exec(location) ?? [];
-  if (bucket !== undefined) return (await import("../aws/s3-archive.js")).s3Store({ bucket, prefix, clock });
+  if (bucket !== undefined)
+    return (await import("../../shared/aws/s3-archive.js")).s3Store({ bucket, prefix, clock });
   if (location === "" || /^\w+:\/\//.test(location))
     throw new UserError(`"${location}" is not an archive; give --archive a folder, or s3://BUCKET[/PREFIX]`);
   return folderStore(location);

@@ -2,14 +2,14 @@
 import pLimit from "p-limit";
 import type { Clock } from "../clock.js";
 import { type LoadedAccess, loadAccess } from "../credentials/kubeconfig.js";
-import type { Env } from "../credentials/proxy.js";
 import { messageOf } from "../errors.js";
+import type { FleetEntry } from "../fleet/schema.js";
 import { connect } from "../kube/connection.js";
 import { onAbort, unlessAborted } from "../kube/deadline.js";
 import { createDiscovery } from "../kube/discovery.js";
+import type { Env } from "../kube/proxy.js";
 import type { Cluster } from "../reconcile/cluster.js";
 import { withDeadline } from "../supervise.js";
-import type { FleetEntry } from "./schema.js";
 
 export interface FleetCluster extends Cluster {
   readonly entry: FleetEntry;

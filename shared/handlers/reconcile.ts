@@ -1,18 +1,20 @@
-import { startRecording } from "../archive/recorder.js";
+import { type ArchiveSink, startRecording } from "../archive/recorder.js";
 import { groupOf, toMessage } from "../events/message.js";
 import { type ChangeEvent, parseEvent } from "../events/schema.js";
 import type { Delivery } from "../queue/queue.js";
+import { type Cluster, openView } from "../reconcile/cluster.js";
+import { resumeDeferred } from "../reconcile/defer.js";
+import { fanOut } from "../reconcile/fan-out.js";
+import type { Enqueue, Job } from "../reconcile/jobs.js";
+import { reconcileNamespace } from "../reconcile/namespace.js";
+import { type PassContext, startPass } from "../reconcile/pass.js";
+import type { Decision } from "../reconcile/target.js";
 import { probesFor, updateStatus } from "../status/update.js";
-import { type Cluster, openView } from "./cluster.js";
-import { resumeDeferred } from "./defer.js";
-import { fanOut } from "./fan-out.js";
-import type { Enqueue, Job } from "./jobs.js";
-import { reconcileNamespace } from "./namespace.js";
-import { type PassContext, startPass } from "./pass.js";
 import { SetAside, type SettleContext, settle } from "./settle.js";
-import type { Decision } from "./target.js";
 
 export interface HandlerContext extends PassContext, SettleContext {
+  /** Where it records its passes. */
+  readonly archive?: ArchiveSink;
   /** An event only names its cluster. The address and credentials come from here. */
   cluster(name: string): Promise<Cluster | undefined>;
 }

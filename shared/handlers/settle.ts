@@ -2,7 +2,7 @@ import { messageOf, UserError } from "../errors.js";
 import { failureOf } from "../kube/errors.js";
 import type { Logger } from "../log.js";
 import type { Delivery, Queue } from "../queue/queue.js";
-import { isPassing, MAX_ATTEMPTS, NotYet, retrySeconds } from "./faults.js";
+import { isPassing, MAX_ATTEMPTS, NotYet, retrySeconds } from "../reconcile/faults.js";
 
 export interface SettleContext {
   readonly queue: Omit<Queue, "receive">;

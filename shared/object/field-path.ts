@@ -1,4 +1,4 @@
-import { isRecord, own } from "../object/object.js";
+import { isRecord, own } from "./object.js";
 
 export type FieldPath = readonly (string | number)[];
 

@@ -3,7 +3,7 @@ import { CreateBucketCommand, PutObjectCommand, S3Client } from "@aws-sdk/client
 import { buildApp } from "fauxqs";
 import { afterAll, beforeAll, beforeEach, expect, it, vi } from "vitest";
 import { stringify } from "yaml";
-import { createDirectory } from "../../../shared/aws/directory.js";
+import { createDirectory } from "../../../shared/clusters/directory.js";
 import { LIMITS } from "../../../shared/documents/limits.js";
 import { manualClock } from "../../support/clock.js";
 import { type Identity, startIdentity } from "../../support/identity.js";

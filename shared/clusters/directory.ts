@@ -1,3 +1,5 @@
+import { awsAccess } from "../aws/access.js";
+import { type PublishedFleetOptions, publishedFleet } from "../aws/published-fleet.js";
 import { type FleetReading, invalidFleet } from "../fleet/parse.js";
 import type { FleetEntry } from "../fleet/schema.js";
 import type { Connection } from "../kube/api.js";
@@ -5,8 +7,6 @@ import { connect } from "../kube/connection.js";
 import { unlessAborted } from "../kube/deadline.js";
 import { createDiscovery } from "../kube/discovery.js";
 import type { Cluster } from "../reconcile/cluster.js";
-import { awsAccess } from "./access.js";
-import { type PublishedFleetOptions, publishedFleet } from "./published-fleet.js";
 
 export interface DirectoryOptions extends PublishedFleetOptions {
   /** Applied once to each new connection. Discovery goes through the result. */
