@@ -48,7 +48,7 @@ functions:
     description: Brings labels and annotations in line with policies, where events say to look
     handler: dist/lambda/reconcile.handler
     package:
-      patterns: [dist/lambda/reconcile.mjs]
+      patterns: [dist/lambda/reconcile.mjs, dist/lambda/reconcile-chunks/*]
     role: !Sub ${ReconcileRole.Arn}
     memorySize: 512
     # The queue's VisibilityTimeout must stay at least six times this.
@@ -73,7 +73,7 @@ functions:
     description: Asks for a full pass over every cluster of the Fleet
     handler: dist/lambda/sweep.handler
     package:
-      patterns: [dist/lambda/sweep.mjs]
+      patterns: [dist/lambda/sweep.mjs, dist/lambda/sweep-chunks/*]
     role: !Sub ${SweepRole.Arn}
     memorySize: 256
     timeout: 60

@@ -1,14 +1,28 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { createRequire, isBuiltin } from "node:module";
 import { dirname, join } from "node:path";
-import { type BuildOptions, build } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 
 /** Bundled CommonJS packages still call `require` for Node's own modules. */
 const REQUIRE =
   'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);';
 
+/** An `import` of one of Node's modules runs all its lazy getters, which loads web crypto and a WebSocket client. */
+const REQUIRE_BUILT_INS: Plugin = {
+  name: "require-built-ins",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[a-z]/ }, ({ path, kind }) =>
+      kind === "import-statement" && isBuiltin(path) ? { path, namespace: "built-in" } : undefined,
+    );
+    onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
+      contents: `module.exports = require("${path}");`,
+    }));
+  },
+};
+
 const SELF_CONTAINED: BuildOptions = {
+  plugins: [REQUIRE_BUILT_INS],
   // The AWS SDK's ES modules can be tree-shaken; its CommonJS ones cannot.
   mainFields: ["module", "main"],
   banner: { js: REQUIRE },
@@ -34,6 +48,22 @@ async function bundle(options: BuildOptions): Promise<void> {
   }
 }
 
+/** Parsing is most of a cold start, so what is imported only on demand goes in chunks. Names stay, for stack traces. */
+function bundleHandler(name: string): Promise<void> {
+  // Whatever is in this folder is deployed.
+  rmSync(`dist/lambda/${name}-chunks`, { recursive: true, force: true });
+  return bundle({
+    ...SELF_CONTAINED,
+    entryPoints: [`functions/lambda/${name}.ts`],
+    outdir: "dist/lambda",
+    outExtension: { ".js": ".mjs" },
+    chunkNames: `${name}-chunks/[name]-[hash]`,
+    splitting: true,
+    minifyWhitespace: true,
+    minifySyntax: true,
+  });
+}
+
 if (process.argv.includes("--clean")) rmSync("dist", { recursive: true, force: true });
 
 await Promise.all([
@@ -50,22 +80,8 @@ await Promise.all([
     // The client's fetch library brings its own URL parser, whose `punycode` makes Node 22 warn at every start.
     alias: { "whatwg-url": "node:url" },
   }),
-  // Function names are kept, for stack traces.
-  bundle({
-    ...SELF_CONTAINED,
-    entryPoints: ["functions/lambda/reconcile.ts", "functions/lambda/sweep.ts"],
-    outdir: "dist/lambda",
-    outExtension: { ".js": ".mjs" },
-    minifyWhitespace: true,
-    minifySyntax: true,
-    // Imported only on paths that a handler never takes: Lambda puts its keys in the environment, and no
-    // cluster of a Fleet file is behind a SOCKS proxy. Parsing them was a sixth of a cold start.
-    external: [
-      "socks",
-      "bowser",
-      ...["ini", "process", "sso", "web-identity"].map((name) => `@aws-sdk/credential-provider-${name}`),
-    ],
-  }),
+  bundleHandler("reconcile"),
+  bundleHandler("sweep"),
   bundle({ entryPoints: ["shared/index.ts"], outdir: "dist", packages: "external" }),
 ]);
 

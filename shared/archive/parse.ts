@@ -3,16 +3,8 @@ import { constants, gunzipSync } from "node:zlib";
 import * as z from "zod";
 import { isRecord } from "../object/object.js";
 import { describeIssues } from "../policy/fields.js";
-import {
-  BATCH_TYPE,
-  type BatchRecord,
-  batchSchema,
-  type DecisionRecord,
-  decisionSchema,
-  FORMAT_VERSION,
-  MAX_FILE,
-  MAX_LINE,
-} from "./records.js";
+import { BATCH_TYPE, FORMAT_VERSION, MAX_FILE, MAX_LINE } from "./format.js";
+import { type BatchRecord, batchSchema, type DecisionRecord, decisionSchema } from "./records.js";
 
 export interface Fault {
   readonly reason: "Truncated" | "Corrupt" | "TooNew" | "TooLarge" | "Unreadable";

@@ -1,9 +1,9 @@
 // Streams an archive, in memory that does not depend on its size.
 import { messageOf } from "../errors.js";
 import { compareText } from "../object/object.js";
+import { MAX_FILE } from "./format.js";
 import { hourPrefix, type Store, type StoredFile, spanOf } from "./layout.js";
 import { type Entry, type Fault, FILE_TOO_LARGE, parseFile } from "./parse.js";
-import { MAX_FILE } from "./records.js";
 
 /** Files being fetched at once. Lambda writes many small ones, and each costs a round trip. */
 const READ_AHEAD = 8;

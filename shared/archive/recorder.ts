@@ -13,15 +13,14 @@ import { isValid } from "../policy/policy.js";
 import type { View } from "../reconcile/cluster.js";
 import type { Decision } from "../reconcile/target.js";
 import { cutSource, cutTarget, type Scope } from "./cut.js";
+import { BATCH_TYPE, DECISION_TYPE } from "./format.js";
 import { HOUR_MS } from "./layout.js";
-import {
-  BATCH_TYPE,
-  type BatchRecord,
-  DECISION_TYPE,
-  type DecisionRecord,
-  type RecordedEvent,
-  type RecordedPolicy,
-  type RecordedSource,
+import type {
+  BatchRecord,
+  DecisionRecord,
+  RecordedEvent,
+  RecordedPolicy,
+  RecordedSource,
 } from "./records.js";
 import { redactKey, redactSpec, secretsOf } from "./redact.js";
 import { recordRow, sourceKey } from "./rows.js";

@@ -2,14 +2,7 @@
 import * as z from "zod";
 import { REASONS, type Reason } from "../plan/types.js";
 import { clusterName, settingsSchema } from "../policy/installation.js";
-
-export const FORMAT_VERSION = 1;
-export const BATCH_TYPE = `dev.podmark.batch.v${FORMAT_VERSION}` as const;
-export const DECISION_TYPE = `dev.podmark.decision.v${FORMAT_VERSION}` as const;
-
-/** What a reader takes, in bytes. A file is measured both packed and unpacked. */
-export const MAX_LINE = 8 * 2 ** 20;
-export const MAX_FILE = 32 * 2 ** 20;
+import { BATCH_TYPE, DECISION_TYPE } from "./format.js";
 
 const text = z.string();
 const maybe = text.optional();

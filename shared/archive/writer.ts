@@ -7,9 +7,9 @@ import { messageOf } from "../errors.js";
 import { unlessAborted } from "../kube/deadline.js";
 import type { Logger } from "../log.js";
 import { withDeadline } from "../supervise.js";
+import { MAX_FILE, MAX_LINE } from "./format.js";
 import { fileKey, hourPrefix, type Store } from "./layout.js";
 import type { ArchiveSink, Chunk } from "./recorder.js";
-import { MAX_FILE, MAX_LINE } from "./records.js";
 
 /** A file takes no more chunks once it has this many bytes. */
 const FILE_SIZE = 4 * 2 ** 20;

@@ -1,4 +1,4 @@
-// Replays archives of 100,000 and 1,000,000 decisions with the built CLI. Run `npm run build` first.
+// Replays archives of 100,000 and 1,000,000 decisions with the built CLI.
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { cpus, loadavg, tmpdir } from "node:os";

@@ -82,9 +82,11 @@ describe("serverless package, with no network and no credentials", () => {
     const entries = await readdir(root, { recursive: true, withFileTypes: true });
     const files = entries.filter((entry) => entry.isFile()).map((file) => join(file.parentPath, file.name));
 
-    expect(files.map((file) => relative(root, file))).toEqual([`dist/lambda/${name}.mjs`]);
+    const strangers = files.filter((file) => !relative(root, file).startsWith(`dist/lambda/${name}-chunks/`));
+    expect(strangers).toEqual([join(root, `dist/lambda/${name}.mjs`)]);
     expect(handler).toBe(`dist/lambda/${name}.handler`);
-    expect((await stat(join(root, `dist/lambda/${name}.mjs`))).size).toBeLessThan(2_000_000);
+    const sizes = await Promise.all(files.map(async (file) => (await stat(file)).size));
+    expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(2_000_000);
   });
 
   it("runs each function on Node 24 and Arm, under its own role, with plain logs that expire", () => {
