@@ -52,7 +52,14 @@ export interface Unattributed extends Why, Usage {
 }
 
 export interface Warning {
-  readonly reason: "KeysCollide" | "PastAwsLimit" | "PolicyInvalid" | "Assumed" | "NoPrice" | "OpenCost";
+  readonly reason:
+    | "KeysCollide"
+    | "PastAwsLimit"
+    | "PolicyInvalid"
+    | "Frozen"
+    | "Assumed"
+    | "NoPrice"
+    | "OpenCost";
   readonly detail: string;
 }
 

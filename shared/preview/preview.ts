@@ -105,6 +105,11 @@ function unreadTables({ request: { tables = [], policies: given = [] }, policies
   });
 }
 
+/** Policies that back each other up lose keys by design, so that is shown and not counted. */
+function hasFindings({ findings }: ObjectPreview): boolean {
+  return findings.some(({ reason }) => reason !== "Outranked");
+}
+
 export function finish(basis: Basis, gathered: Gathered): Preview {
   const { selector = [] } = basis.request;
   const objects = withUniqueValues(gathered.objects.toSorted(byAddress));
@@ -116,7 +121,7 @@ export function finish(basis: Basis, gathered: Gathered): Preview {
     summary: {
       planned: gathered.planned,
       toChange: objects.filter(({ write }) => write).length,
-      withFindings: objects.filter(({ findings }) => findings.length > 0).length,
+      withFindings: objects.filter(hasFindings).length,
     },
     objects,
     findings: [...invalid, ...gathered.findings],
@@ -125,6 +130,6 @@ export function finish(basis: Basis, gathered: Gathered): Preview {
 }
 
 /** Whether there is nothing to change and nothing to report. */
-export function isClean({ objects, findings }: Preview): boolean {
-  return objects.length === 0 && findings.length === 0;
+export function isClean({ summary, findings }: Preview): boolean {
+  return summary.toChange + summary.withFindings + findings.length === 0;
 }

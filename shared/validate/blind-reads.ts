@@ -1,7 +1,7 @@
 // Selectors and sources see objects as they would be without podmark, so policies cannot be chained.
 
 import type { FieldPath } from "../object/field-path.js";
-import { type KindName, kindMatches, POD } from "../object/kind.js";
+import { type KindName, kindMatches, parseKind } from "../object/kind.js";
 import type { MapName } from "../object/object.js";
 import { filtersOf } from "../policy/policy.js";
 import type { Draft, PlacedSource } from "./drafts.js";
@@ -20,6 +20,8 @@ interface Read {
   /** Reading the policy's own key this way is an idiom, such as giving `team` to Pods without `team`. */
   readonly idiom: boolean;
 }
+
+const OWN_NOTHING: readonly KindName[] = ["Pod", "PersistentVolumeClaim", "Service"].map(parseKind);
 
 function selectorReads({ policy }: Draft): Read[] {
   return filtersOf(policy).flatMap((filter, index) => {
@@ -53,7 +55,7 @@ function reaches(writer: Draft, reader: Draft, { kinds, idiom }: Read): boolean 
   return writer.policy.target.kinds.some((written) =>
     kinds
       ? kinds.some((read) => kindMatches(read, written) || kindMatches(written, read))
-      : !kindMatches(POD, written),
+      : !OWN_NOTHING.some((kind) => kindMatches(kind, written)),
   );
 }
 

@@ -92,7 +92,7 @@ export function usesIn(policies: readonly Manifest[]): TableUse[] {
 }
 
 export interface TableFindings {
-  /** Each freezes keys. */
+  /** Each freezes or unsets keys. */
   readonly errors: readonly Problem[];
   readonly warnings: readonly Problem[];
 }
@@ -123,8 +123,8 @@ function findingsIn(table: Table | Flaw, rule: KeyRule, place: (flaw: Flaw) => P
     flaw: "it has a key and no value, so it counts as absent",
   }));
   return {
-    errors: firstOf(entries.filter((entry) => "flaw" in entry)).map(place),
-    warnings: [...firstOf(invalid), ...firstOf(blank)].map(place),
+    errors: [...firstOf(entries.filter((entry) => "flaw" in entry)), ...firstOf(invalid)].map(place),
+    warnings: firstOf(blank).map(place),
   };
 }
 

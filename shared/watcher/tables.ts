@@ -2,6 +2,7 @@ import type { Change } from "../events/schema.js";
 import { CONFIG_MAP } from "../object/kind.js";
 import type { KubeObject } from "../object/object.js";
 import { lookupsOf, type ValidPolicy } from "../policy/policy.js";
+import type { StatusTimer } from "./status-timer.js";
 import type { Throttle } from "./throttle.js";
 import type { WantedWatch } from "./watches.js";
 
@@ -43,17 +44,24 @@ function changeFor(
 }
 
 /** By name, so that RBAC can grant these ConfigMaps alone. Metadata hides the data, so every write counts. */
-export function tableWatches(uses: () => readonly TableUse[], throttle: Throttle): WantedWatch[] {
-  function changed({ metadata }: KubeObject): void {
+export function tableWatches(
+  uses: () => readonly TableUse[],
+  throttle: Throttle,
+  hurry: StatusTimer["hurry"],
+): WantedWatch[] {
+  function changed({ metadata }: KubeObject, edited: boolean): void {
     const change = changeFor(metadata, uses());
-    if (change !== undefined) throttle.submit(`table/${metadata.namespace}/${metadata.name}`, change);
+    if (change === undefined) return;
+    throttle.submit(`table/${metadata.namespace}/${metadata.name}`, change);
+    // As with a policy, whoever edited it is waiting for the status.
+    if (edited) hurry(change.scope === "cluster" ? undefined : metadata.namespace, true);
   }
   return [...new Set(uses().map(({ name }) => name))].slice(0, MAX_WATCHED).map((name) => ({
     collection: { resource: CONFIG_MAP, metadataOnly: true, fieldSelector: `metadata.name=${name}` },
     listen: () => (event) => {
       // A table may have been edited while no watch was open.
-      if (event.type === "page") event.items.forEach(changed);
-      else if ("object" in event) changed(event.object);
+      if (event.type === "page") for (const table of event.items) changed(table, false);
+      else if ("object" in event) changed(event.object, true);
     },
   }));
 }

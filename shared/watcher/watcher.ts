@@ -120,7 +120,11 @@ export function createWatcher({ cluster, clock, log, watchSeconds, emit }: Watch
         listen: () => trackScheduling(trackerContext(POD, interest)),
       });
     }
-    const tables = tableWatches(() => (configuration.interest() ?? interest).tables, throttle);
+    const tables = tableWatches(
+      () => (configuration.interest() ?? interest).tables,
+      throttle,
+      statusTimer.hurry,
+    );
     watches.converge([...always, ...wanted, ...tables]);
     return missing;
   }

@@ -6,13 +6,12 @@ import { parsePolicy, plan, sourcesFrom } from "../../shared/index.js";
 import { settings } from "../support/factories.js";
 import { type Arena, NAMESPACE, POLICY } from "./support/arena.js";
 import { inTurns, median, type Row, whole } from "./support/figures.js";
-import { fromRoot, NODE, start, startPodmark } from "./support/programs.js";
+import { fromRoot, NODE, READY, start, startPodmark, usageOf } from "./support/programs.js";
 import { startStack } from "./support/stack.js";
 
+const PATCHED = '"msg":"patched"';
 /** Long enough for the scan at the start, and two sweeps. */
 const SILENCE_MS = 5000;
-const READY = '"msg":"ready"';
-const PATCHED = '"msg":"patched"';
 
 /** The very patch that podmark would send. */
 export function patcher({ owners }: Arena) {
@@ -25,59 +24,82 @@ export function patcher({ owners }: Arena) {
   });
 }
 
+/** Counts the patches that functions log from now on. */
+function patchCounter(instances: readonly { output(): string }[]) {
+  const read = instances.map(({ output }) => output().length);
+  let count = 0;
+  return () => {
+    for (const [index, { output }] of instances.entries()) {
+      const end = output().lastIndexOf("\n") + 1;
+      count += output().slice(read[index], end).split(PATCHED).length - 1;
+      read[index] = end;
+    }
+    return count;
+  };
+}
+
 function contenders(arena: Arena, stack: Awaited<ReturnType<typeof startStack>>) {
   const { sandbox, size } = arena;
 
-  async function rateOf(work: () => Promise<unknown>) {
-    const began = performance.now();
+  /** Pods a second, and the milliseconds of CPU for each in the API server and in these processes. */
+  async function timed(pids: number[], work: () => Promise<unknown>) {
+    const clientCpu = () => pids.reduce((sum, pid) => sum + usageOf(pid).cpuSeconds, 0);
+    const [server, client, began] = [(await arena.counts()).cpuSeconds, clientCpu(), performance.now()];
     await work();
-    return (size * 1000) / (performance.now() - began);
+    return {
+      rate: (size * 1000) / (performance.now() - began),
+      clientMs: ((clientCpu() - client) * 1000) / size,
+      serverMs: (((await arena.counts()).cpuSeconds - server) * 1000) / size,
+    };
   }
 
   /** Applies the policy, and also counts the requests until it is Ready. */
-  async function withPolicy(patched: () => Promise<unknown>) {
-    const before = await arena.requests();
-    const rate = await rateOf(() => Promise.all([arena.applyPolicy(), patched()]));
+  async function withPolicy(pids: number[], patched: () => Promise<unknown>) {
+    const before = await arena.counts();
+    const result = await timed(pids, () => Promise.all([arena.applyPolicy(), patched()]));
     await arena.policyReady();
-    return { rate, requests: ((await arena.requests()).all - before.all) / size };
+    return { ...result, requests: ((await arena.counts()).requests - before.requests) / size };
   }
 
-  /** A restart and a sweep, with nothing to do. */
   async function writesOnceSettled() {
-    const before = await arena.requests();
+    const before = await arena.counts();
     const again = startPodmark(["run", "--kubeconfig", sandbox.kubeconfig, "--sweep-interval", "2s"]);
     await again.printed(READY);
     await setTimeout(SILENCE_MS);
     await again.stop();
-    return (await arena.requests()).writes - before.writes;
+    return (await arena.counts()).writes - before.writes;
   }
 
   return {
     async "bare loop"() {
       const patchOf = patcher(arena);
       const patches = (await arena.pods()).map((pod) => [pod.metadata.name, patchOf(pod)] as const);
-      return {
-        rate: await rateOf(() => arena.limit.map(patches, ([name, patch]) => arena.patch(name, patch))),
-      };
+      return timed([process.pid], () =>
+        arena.limit.map(patches, ([name, patch]) => arena.patch(name, patch)),
+      );
     },
     async "podmark run"() {
       const podmark = startPodmark(["run", "--kubeconfig", sandbox.kubeconfig]);
       await podmark.printed(READY);
       await arena.still();
-      const result = { ...(await withPolicy(() => podmark.printed(PATCHED, size))), ...podmark.usage() };
+      const result = await withPolicy([podmark.pid], () => podmark.printed(PATCHED, size));
+      const { peakMiB } = usageOf(podmark.pid);
       await podmark.stop();
       const writes = await writesOnceSettled();
       await arena.deletePolicy();
-      return { ...result, writes };
+      return { ...result, peakMiB, writes };
     },
     async informer() {
       const informer = start(NODE, [fromRoot("test/bench/rivals/informer.mjs"), sandbox.kubeconfig]);
       await informer.printed("ready");
       await arena.still();
-      informer.signal("SIGUSR2");
-      const result = { rate: await rateOf(() => informer.printed("patched", size)), ...informer.usage() };
+      const result = await timed([informer.pid], () => {
+        process.kill(informer.pid, "SIGUSR2");
+        return informer.printed("patched", size);
+      });
+      const { peakMiB } = usageOf(informer.pid);
       await informer.stop();
-      return result;
+      return { ...result, peakMiB };
     },
     async kubectl() {
       const flags = [
@@ -87,22 +109,14 @@ function contenders(arena: Arena, stack: Awaited<ReturnType<typeof startStack>>)
         NAMESPACE,
       ];
       const args = [...flags, "label", "pods", "--all", "team=a"];
-      return { rate: await rateOf(() => start(sandbox.binaries.kubectl, args).printed("labeled", size)) };
+      return timed([], () => start(sandbox.binaries.kubectl, args).printed("labeled", size));
     },
     async SQS() {
-      const stop = await stack.connect();
-      const logs = stack.instances.map(({ output }) => ({ output, read: output().length }));
-      let patched = 0;
-      function done() {
-        for (const log of logs) {
-          const fresh = log.output().slice(log.read);
-          const lines = fresh.slice(0, fresh.lastIndexOf("\n") + 1);
-          log.read += lines.length;
-          patched += lines.split(PATCHED).length - 1;
-        }
-        return patched >= size;
-      }
-      const result = await withPolicy(() => waitFor("the backfill", done));
+      const { watcher, stop } = await stack.connect();
+      const patched = patchCounter(stack.instances);
+      // This process is SQS, S3 and Lambda's poller.
+      const pids = [process.pid, watcher.pid, ...stack.instances.map(({ pid }) => pid)];
+      const result = await withPolicy(pids, () => waitFor("the backfill", () => patched() >= size));
       await stop();
       await arena.deletePolicy();
       return result;
@@ -112,21 +126,13 @@ function contenders(arena: Arena, stack: Awaited<ReturnType<typeof startStack>>)
 
 export async function backfill(arena: Arena, rounds: number): Promise<Row[]> {
   const stack = await startStack(arena);
-  const only = process.env.BENCH_ONLY?.split(",");
-  const runs = Object.entries(contenders(arena, stack))
-    .filter(([name]) => only?.includes(name) ?? true)
-    .map(([name, run]) => [
-      name,
-      async () => {
-        const result = await run();
-        await arena.reset();
-        return result;
-      },
-    ]);
+  const runs = Object.entries(contenders(arena, stack)).map(([name, run]) => [
+    name,
+    () => run().finally(arena.reset),
+  ]);
   const results = await inTurns<Record<string, number>>(rounds, Object.fromEntries(runs)).finally(
     stack.close,
   );
-  if (only) return [];
 
   const of = (name: string, figure = "rate") => median(results[name].map((result) => result[figure]));
   function beside(measure: string, ours: string, theirs: string, least: number): Row {
@@ -160,5 +166,9 @@ export async function backfill(arena: Arena, rounds: number): Promise<Row[]> {
       met: Math.max(...requests) <= 1.1,
     },
     { measure: "Writes once settled", result: String(writes), target: "none", met: writes === 0 },
+    ...["bare loop", "informer", "podmark run", "SQS"].map((name) => ({
+      measure: `CPU for each Pod: ${name}`,
+      result: `${of(name, "serverMs").toFixed(2)} ms in the API server, ${of(name, "clientMs").toFixed(2)} ms outside`,
+    })),
   ];
 }

@@ -5,7 +5,7 @@ import { waitFor } from "../../infra/sandbox/wait.js";
 import { patcher } from "./backfill.js";
 import { type Arena, PODS, partial } from "./support/arena.js";
 import { inTurns, median, percentile, type Row, whole } from "./support/figures.js";
-import { startPodmark } from "./support/programs.js";
+import { READY, startPodmark } from "./support/programs.js";
 
 const EVERY_MS = 50;
 const STEADY_PODS = 400;
@@ -48,7 +48,7 @@ export async function latency(arena: Arena, rounds: number): Promise<Row[]> {
 
   async function round() {
     const podmark = startPodmark(["run", "--kubeconfig", arena.sandbox.kubeconfig]);
-    await podmark.printed('"msg":"ready"');
+    await podmark.printed(READY);
     await arena.still();
     await arena.applyPolicy();
     let busy = true;

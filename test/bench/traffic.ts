@@ -13,7 +13,7 @@ const NEW_PODS = 40;
 
 export async function traffic(arena: Arena, rounds: number): Promise<Row[]> {
   const { aws, queueUrl, instances, invocations, drained, connect, close } = await startStack(arena);
-  const stop = await connect();
+  const { stop } = await connect();
   const queue = createSqsQueue({ queueUrl, env: aws.env, clock });
   const { items } = await arena.api("GET", "/api/v1/namespaces");
   for (let index = items.length; index < NAMESPACES; index++) {
@@ -31,7 +31,7 @@ export async function traffic(arena: Arena, rounds: number): Promise<Row[]> {
       messages: sum(invocations, ({ messages }) => messages),
       "message bytes": sum(invocations, ({ bytes }) => bytes),
       "handler ms": sum(invocations, ({ ms }) => ms),
-      "API requests": (await arena.requests()).all,
+      "API requests": (await arena.counts()).requests,
       "log bytes": sum(instances, (instance) => instance.output().length),
       "archive files": Contents.length,
       "archive bytes": sum(Contents, ({ Size = 0 }) => Size),

@@ -5,9 +5,9 @@ import type { AddressInfo } from "node:net";
 import { startAws } from "../support/aws.js";
 import type { Arena } from "./support/arena.js";
 import { inTurns, median, type Row, whole } from "./support/figures.js";
-import { startPodmark } from "./support/programs.js";
+import { READY, startPodmark, usageOf } from "./support/programs.js";
 
-const SIZES = process.env.BENCH_SIZES?.split(",").map(Number) ?? [15_000, 150_000];
+const SIZES = [15_000, 150_000];
 const PODS_A_NAMESPACE = 150;
 const LEDGER = '{"v":1,"kind":"Pod","labels":{"team":{"by":"team","hash":"ca978112ca1b"}}}';
 
@@ -129,8 +129,8 @@ export async function watcher(arena: Arena, rounds: number): Promise<Row[]> {
     const { kubeconfig, finished, close } = await startGenerator(arena, size);
     const flags = ["--cluster", "bench", "--queue-url", await aws.createQueue(), "--listen", "127.0.0.1:0"];
     const program = startPodmark(["watch", ...flags, "--kubeconfig", kubeconfig], aws.env);
-    const [listSeconds] = await Promise.all([finished, program.printed('"msg":"ready"')]);
-    const usage = program.usage();
+    const [listSeconds] = await Promise.all([finished, program.printed(READY)]);
+    const usage = usageOf(program.pid);
     await program.stop();
     close();
     return { listSeconds, ...usage };

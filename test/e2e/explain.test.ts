@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { stringify } from "yaml";
-import { readPolicies } from "../../functions/cli/files.js";
+import { readProposal } from "../../functions/cli/files.js";
 import { readAll } from "../../shared/documents/read.js";
 import { CLI, execute, podmark } from "../support/cli.js";
 import { freshNamespace, type Namespace, ownedBy, useCluster, workloadSpec } from "../support/cluster.js";
@@ -99,7 +99,7 @@ it("reads `kubectl get -o yaml` as the policies that were applied", async () => 
   const [fromServer, fromFile] = await Promise.all(
     [saved, POLICIES].map(async (text, index) => {
       writeFileSync(join(scratch, `${index}.yaml`), text);
-      return new Set(await readPolicies([join(scratch, `${index}.yaml`)], shop.name));
+      return new Set((await readProposal([join(scratch, `${index}.yaml`)], shop.name)).policies);
     }),
   );
   expect(fromServer).toEqual(fromFile);

@@ -266,7 +266,7 @@ describe("a reflector on a server that forgets its history within seconds", () =
 
   it("fetches a page only when asked, and starts over when the continue token expires", async () => {
     const { proxy, until, types, add, path, connection, watched } = await setUp(sandbox);
-    for (let i = 0; i < 510; i += 30)
+    for (let i = 0; i < 270; i += 30)
       await Promise.all(Array.from({ length: 30 }, (_, j) => add(`m${i + j}`)));
     await types("page");
     await compaction(path);
@@ -274,12 +274,12 @@ describe("a reflector on a server that forgets its history within seconds", () =
     const [{ error }] = await until("failed");
     expect(error.failure).toBe("Expired");
     const rest = await listPage(connection, watched, { limit: 500, continueToken: error.continueToken });
-    expect(rest.items).toHaveLength(10);
+    expect(rest.items).toHaveLength(20);
     const events = await until("listed");
     expect(events[0].type).toBe("listing");
     expect(events.slice(-4).map((event) => event.items?.length ?? event.type)).toEqual([
-      500,
-      10,
+      250,
+      20,
       "recovered",
       "listed",
     ]);

@@ -48,6 +48,16 @@ it("relabels the Pods that an edit affects and no others, and freezes them while
   expect(await costCenters(shop)).toEqual(["001", "222", "none"]);
 
   await edit(() => editTable(finops, HEADER));
+  const cost = await podmark([
+    "cost",
+    "--kubeconfig",
+    sandbox.kubeconfig,
+    "--by",
+    "cost-center",
+    "-n",
+    shop.name,
+  ]);
+  expect(cost.stderr).toContain("cost-center is frozen on 2 of the objects");
   await edit(() => finops.remove("ConfigMap", "teams"));
   await edit(() => createTable(finops, `${HEADER}a,001\na,009\nb,222\nc,003\n`));
   expect(await costCenters(shop)).toEqual(["001", "222", "003"]);

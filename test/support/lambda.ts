@@ -38,6 +38,7 @@ export async function startFunction(
 
   return {
     version,
+    pid: Number(child.pid),
     output: () => output,
     /** Its log and metric lines. */
     lines: () =>

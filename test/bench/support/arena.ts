@@ -95,17 +95,21 @@ export async function startArena(size: number) {
   const patch = (name: string, metadata: object) =>
     call("PATCH", `${PODS}/${name}?fieldManager=podmark`, { metadata }, partial());
 
-  /** The API server's own counts of the requests that it has finished. */
-  async function requests() {
-    const lines = (await call("GET", "/metrics"))
-      .split("\n")
-      .filter((line) => line.startsWith("apiserver_request_total"));
-    const count = (pattern: RegExp) =>
-      lines.reduce((sum, line) => sum + (pattern.test(line) ? Number(line.split(" ").at(-1)) : 0), 0);
+  /** The API server's own counts of the requests that it has finished, and of the CPU that it has used. */
+  async function counts() {
+    const lines = (await call("GET", "/metrics")).split("\n");
+    const sum = (metric: string, labels = /./) =>
+      lines
+        .filter((line) => line.startsWith(metric) && labels.test(line))
+        .reduce((total, line) => total + Number(line.split(" ").at(-1)), 0);
     return {
-      all: count(/./),
-      lists: count(/resource="pods".*verb="LIST"/),
-      writes: count(/resource="(pods|clustermetadatapolicies)".*verb="(PATCH|PUT|APPLY)"/),
+      requests: sum("apiserver_request_total"),
+      lists: sum("apiserver_request_total", /resource="pods".*verb="LIST"/),
+      writes: sum(
+        "apiserver_request_total",
+        /resource="(pods|clustermetadatapolicies)".*verb="(PATCH|PUT|APPLY)"/,
+      ),
+      cpuSeconds: sum("process_cpu_seconds_total"),
     };
   }
 
@@ -149,13 +153,13 @@ export async function startArena(size: number) {
           : call("DELETE", `${PODS}/${name}`),
       );
     },
-    requests,
+    counts,
     /** Resolves once no one has listed Pods for half a second. */
     still: () =>
       waitFor("the first scan to end", async () => {
-        const { lists } = await requests();
+        const { lists } = await counts();
         await setTimeout(500);
-        return (await requests()).lists === lists;
+        return (await counts()).lists === lists;
       }),
     async stop() {
       agent.destroy();

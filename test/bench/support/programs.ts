@@ -13,7 +13,7 @@ process.on("exit", () => {
   for (const kill of running) kill();
 });
 
-function usageOf(pid: number | undefined) {
+export function usageOf(pid: number) {
   const [, peak] = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8")) ?? [];
   const ticks = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
   return { peakMiB: Number(peak) / 1024, cpuSeconds: (Number(ticks[0]) + Number(ticks[1])) / 100 };
@@ -37,9 +37,7 @@ export function start(command: string, args: string[], env: object = {}) {
   }
 
   return {
-    lines,
-    signal: (name: NodeJS.Signals) => child.kill(name),
-    usage: () => usageOf(child.pid),
+    pid: Number(child.pid),
     /** Resolves once it has printed `count` lines that hold `text`. */
     printed: (text: string, count = 1) =>
       new Promise<void>((resolve, reject) => {
@@ -66,8 +64,10 @@ export function start(command: string, args: string[], env: object = {}) {
   };
 }
 
-/** Variables that choose the Node under test. The default is the one that runs the benchmark. */
+export const READY = '"msg":"ready"';
+
+/** The Node under test. The default is the one that runs the benchmark. */
 export const NODE = process.env.BENCH_NODE ?? process.execPath;
 
 export const startPodmark = (args: string[], env?: object) =>
-  start(NODE, [...(process.env.BENCH_FLAGS?.split(" ") ?? []), fromRoot("dist/podmark.js"), ...args], env);
+  start(NODE, [fromRoot("dist/podmark.js"), ...args], env);

@@ -6,7 +6,7 @@ import { startAws } from "../../support/aws.js";
 import { fleetOf } from "../../support/fleet.js";
 import { startEventSource, startFunction } from "../../support/lambda.js";
 import type { Arena } from "./arena.js";
-import { NODE, startPodmark } from "./programs.js";
+import { NODE, READY, startPodmark } from "./programs.js";
 
 const INSTANCES = 2;
 
@@ -48,14 +48,14 @@ export async function startStack({ sandbox, identity, still }: Arena) {
     instances,
     invocations,
     drained,
-    /** Starts the watcher and the event source, lets the first scan end, and gives the way to stop both. */
+    /** Starts the watcher and the event source, and lets the first scan end. */
     async connect() {
       const flags = ["--cluster", "bench", "--queue-url", queueUrl, "--kubeconfig", sandbox.kubeconfig];
       const watcher = startPodmark(["watch", ...flags], aws.env);
       const stopSource = startEventSource(aws, queueUrl, metered, "bench");
-      await watcher.printed('"msg":"ready"');
+      await watcher.printed(READY);
       await still();
-      return () => watcher.stop().then(drained).then(stopSource);
+      return { watcher, stop: () => watcher.stop().then(drained).then(stopSource) };
     },
     async close() {
       for (const instance of instances) instance.stop();

@@ -66,6 +66,13 @@ it.each([
 });
 
 it.each([
+  [
+    "a label that is frozen",
+    noTable,
+    team("web", ours({ cc: "00420" })),
+    { value: "00420" },
+    why("SourceUnknown"),
+  ],
   ["a label to come", withDefault, team("web"), why("NotWritten", "00420"), { value: "00420" }],
   [
     "a default to go",

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
 import { explain } from "../../../shared/explain/explain.js";
 import { parsePolicy, sourcesFrom } from "../../../shared/index.js";
+import { isClean } from "../../../shared/preview/preview.js";
 import { previewSaved } from "../../../shared/preview/saved.js";
 import { exportDecision } from "../../../shared/replay/export.js";
 import { replay } from "../../../shared/replay/replay.js";
@@ -79,6 +80,17 @@ describe("a lookup", () => {
     );
   });
 
+  it("that loses to another policy leaves a settled plan clean", () => {
+    const policies = [manifest(costCenter(), "table"), manifest({ labels: { "cost-center": "x" } }, "fixed")];
+    const preview = previewSaved([
+      reconcile(policies, member("a"), { objects }).after,
+      ...objects,
+      ...policies,
+    ]);
+    expect(preview.objects[0].findings).toMatchObject([{ reason: "Outranked" }]);
+    expect(isClean(preview)).toBe(true);
+  });
+
   it("is explained when the table lacks the row", () => {
     const policy = parsePolicy(manifest(costCenter({}, { default: "none" })), settings());
     expect(explain([policy], member("b"), sourcesFrom(objects, settings())).policies[0].detail).toBe(
@@ -148,7 +160,7 @@ describe("validate", () => {
     expect(said("x/teams.csv", flawed)).toEqual([
       "Error 3 row 3: it contradicts row 2",
       "Warning 4 row 4: it has a key and no value",
-      'Warning 5 row 5: "R&D" is no valid label value',
+      'Error 5 row 5: "R&D" is no valid label value',
     ]);
   });
 

@@ -5,6 +5,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { readFiles, readProposal } from "../../../functions/cli/files.js";
 import { manifestsOf } from "../../../shared/documents/manifests.js";
+import { validate } from "../../../shared/validate/validate.js";
 import { manifest, pod } from "../../support/factories.js";
 
 function folder(files: Record<string, string | Buffer>): string {
@@ -79,4 +80,8 @@ it("takes the kind of a PodList's items from the list, and locates a broken one"
 it("refuses a bare table, and says how to make its ConfigMap", async () => {
   const file = join(folder({ "teams.csv": "Team,Cost center\na,1\n" }), "teams.csv");
   await expect(readProposal([file], "shop")).rejects.toThrow("kubectl create configmap");
+});
+
+it.each(["cassandra", "kafka", "cost"])("finds nothing to warn of in the %s example", async (example) => {
+  expect(validate(await loadFiles([`examples/${example}`])).findings).toEqual([]);
 });
