@@ -12,6 +12,10 @@ import { NODE } from "./support/programs.js";
 import { traffic } from "./traffic.js";
 import { watcher } from "./watcher.js";
 
+// Every AWS client here has a loopback endpoint and dummy keys. None may look for others.
+process.env.AWS_EC2_METADATA_DISABLED = "true";
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
+
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { rounds: { type: "string", default: "3" }, pods: { type: "string", default: "5000" } },

@@ -1,9 +1,8 @@
 // What one new Pod and one sweep use of AWS: the inputs of the cost estimate in docs/performance.md.
 import { ListObjectsV2Command } from "@aws-sdk/client-s3";
+import { SendMessageCommand } from "@aws-sdk/client-sqs";
 import { waitFor } from "../../infra/sandbox/wait.js";
-import { createSqsQueue } from "../../shared/aws/sqs.js";
-import { systemClock as clock } from "../../shared/clock.js";
-import { sweep } from "../../shared/handlers/sweep.js";
+import { toMessage } from "../../shared/events/message.js";
 import type { Arena } from "./support/arena.js";
 import { inTurns, median, type Row, whole } from "./support/figures.js";
 import { startStack } from "./support/stack.js";
@@ -14,7 +13,6 @@ const NEW_PODS = 40;
 export async function traffic(arena: Arena, rounds: number): Promise<Row[]> {
   const { aws, queueUrl, instances, invocations, drained, connect, close } = await startStack(arena);
   const { stop } = await connect();
-  const queue = createSqsQueue({ queueUrl, env: aws.env, clock });
   const { items } = await arena.api("GET", "/api/v1/namespaces");
   for (let index = items.length; index < NAMESPACES; index++) {
     await arena.api("POST", "/api/v1/namespaces", { metadata: { name: `empty-${index}` } });
@@ -47,6 +45,18 @@ export async function traffic(arena: Arena, rounds: number): Promise<Row[]> {
     );
   }
 
+  function sweep() {
+    const { id, group, body } = toMessage("bench", { scope: "cluster", cause: "sweep" }, Date.now());
+    return aws.sqs.send(
+      new SendMessageCommand({
+        QueueUrl: queueUrl,
+        MessageBody: body,
+        MessageGroupId: group,
+        MessageDeduplicationId: id,
+      }),
+    );
+  }
+
   let created = 0;
   async function newPod() {
     const name = `lone-${++created}`;
@@ -55,12 +65,10 @@ export async function traffic(arena: Arena, rounds: number): Promise<Row[]> {
   }
 
   const sweeps = await inTurns(rounds, {
-    [`A sweep of ${whole(arena.size)} Pods in ${NAMESPACES} namespaces`]: () =>
-      usedBy(1, () => sweep(["bench"], queue, clock).then(drained)),
+    [`A sweep of ${whole(arena.size)} Pods in ${NAMESPACES} namespaces`]: () => usedBy(1, () => sweep()),
   });
   // Last, since the status that these Pods ask for comes later.
   const pods = await inTurns(rounds, { "A new Pod that comes alone": () => usedBy(NEW_PODS, newPod) });
-  queue.close();
   await stop();
   await Promise.all([arena.deletePolicy(), close()]);
   await arena.reset();

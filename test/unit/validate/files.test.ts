@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import { readFiles, readProposal } from "../../../functions/cli/files.js";
+import { loadFiles, readFiles, readProposal } from "../../../functions/cli/files.js";
 import { manifestsOf } from "../../../shared/documents/manifests.js";
 import { validate } from "../../../shared/validate/validate.js";
 import { manifest, pod } from "../../support/factories.js";
