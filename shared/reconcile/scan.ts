@@ -7,7 +7,7 @@ import { formatKind, POD, type Resource } from "../object/kind.js";
 import type { Pass } from "./pass.js";
 import { type Decision, faultOf } from "./target.js";
 
-const PAGE_SIZE = 350;
+const PAGE_SIZE = 250;
 
 // A slice is what a new Pod may have to wait behind: under a second of writing, or of reading.
 const SLICE_WRITES = 200;

@@ -185,7 +185,7 @@ describe("the handler", () => {
 
     expect(new Set((await ns.pods()).map((pod) => pod.metadata.labels.team))).toEqual(new Set(["b"]));
     const writes = await ns.writes();
-    expect(writes.indexOf("zz-new 200")).toBe(350);
+    expect(writes.indexOf("zz-new 200")).toBe(250);
     expect(system.eventsIn(ns).map((event) => event.data.cursor?.hops)).toContain(1);
   });
 
