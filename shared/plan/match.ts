@@ -1,8 +1,8 @@
-import { kindMatches } from "../object/kind.js";
+import { type KindName, kindMatches } from "../object/kind.js";
 import { type KubeObject, kindOf } from "../object/object.js";
 import { selects } from "../object/selector.js";
 import type { Filter, ValidPolicy } from "../policy/policy.js";
-import { namespaceOf, ownerChain } from "./surroundings.js";
+import { namespaceOf, ownerAt } from "./surroundings.js";
 import type { Obstacle, Sources } from "./types.js";
 
 /** The part of a target that did not hold. */
@@ -10,13 +10,21 @@ export type Miss = keyof Filter | "namespace" | "exclude";
 
 export type Match = "Match" | Miss | Obstacle;
 
+/** Asked for every policy, so the group is worked out only when the name fits. */
+function isAnyOf(kinds: readonly KindName[], object: KubeObject): boolean {
+  for (const kind of kinds) if (kind.kind === object.kind && kindMatches(kind, kindOf(object))) return true;
+  return false;
+}
+
 function matchOwner(
   wanted: NonNullable<Filter["owner"]>,
   target: KubeObject,
   sources: Sources,
   tenant: boolean,
 ): Match {
-  for (const owner of ownerChain(target, sources)) {
+  for (let depth = 0; ; depth++) {
+    const owner = ownerAt(depth, target, sources);
+    if (owner === undefined) break;
     if ("reason" in owner) return owner;
     const named = wanted.name === undefined || wanted.name === owner.object.metadata.name;
     if (named && kindMatches(wanted.kind, kindOf(owner.object))) return "Match";
@@ -30,7 +38,7 @@ function matchOwner(
 function matchFilter(filter: Filter, target: KubeObject, sources: Sources, tenant: boolean): Match {
   const { kinds, selector, clusterSelector, namespaceSelector, owner } = filter;
   if (selector && !selects(selector, target.metadata.labels)) return "selector";
-  if (kinds && !kinds.some((kind) => kindMatches(kind, kindOf(target)))) return "kinds";
+  if (kinds && !isAnyOf(kinds, target)) return "kinds";
   if (clusterSelector && !selects(clusterSelector, sources.settings.cluster.labels)) return "clusterSelector";
   let doubt: Obstacle | undefined;
   if (namespaceSelector) {

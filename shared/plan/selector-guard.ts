@@ -102,6 +102,9 @@ export function guardSelectors(
   if ("reason" in fences)
     return steps.map((step) => (pending.includes(step) ? withhold(step, fences) : step));
 
+  const atStake = ({ key }: Requirement): boolean => pending.some(({ plan }) => plan.key === key);
+  if (!fences.some(({ selector }) => selector.some(atStake))) return steps;
+
   let labels = target.metadata.labels ?? {};
   while (crossing(fences, labels, pending) !== undefined) {
     const safe = pending.find((step) => crossing(fences, labels, [step]) === undefined);

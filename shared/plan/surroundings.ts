@@ -109,13 +109,19 @@ function memoryOf(target: KubeObject, sources: Remembering): Memory {
 
 /** Nearest first, and lazily: an owner that no one asks for is never read. Ends at the first unknown. */
 export function* ownerChain(target: KubeObject, sources: Sources): Generator<Neighbour> {
-  const { owners, walk } = memoryOf(target, sources);
-  for (let index = 0; ; index++) {
-    if (index === owners.length) owners.push(walk.next().value);
-    const owner = owners[index];
+  const remembering = around(target, sources);
+  for (let depth = 0; ; depth++) {
+    const owner = ownerAt(depth, target, remembering);
     if (owner === undefined) return;
     yield owner;
   }
+}
+
+/** One link of `ownerChain`. In a loop over policies, a generator for each costs more than the match. */
+export function ownerAt(depth: number, target: KubeObject, sources: Sources): Neighbour | undefined {
+  const { owners, walk } = memoryOf(target, sources);
+  while (depth >= owners.length) owners.push(walk.next().value);
+  return owners[depth];
 }
 
 export function namespaceOf(target: KubeObject, sources: Sources): Neighbour | undefined {
