@@ -7,7 +7,15 @@ export default defineConfig({
     hookTimeout: 300_000,
     expect: { poll: { timeout: 30_000, interval: 50 } },
     projects: [
-      { extends: true, test: { name: "unit", include: ["test/unit/**/*.test.ts"] } },
+      {
+        extends: true,
+        test: {
+          name: "unit",
+          include: ["test/unit/**/*.test.ts"],
+          isolate: false,
+          setupFiles: ["test/support/unstub.ts"],
+        },
+      },
       {
         extends: true,
         test: { name: "property", include: ["test/property/**/*.test.ts"], testTimeout: 300_000 },

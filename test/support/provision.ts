@@ -5,10 +5,9 @@ import { provideAwsTools, provideKustomize, provideNode24 } from "./tools.js";
 /** Fills the cache before the workers start, so that they do not each install a copy. */
 export default async function provision(): Promise<void> {
   const options = { onProgress: (message: string) => console.error(message) };
-  await provideBinaries(options);
-  await provideHelm(options);
-  for (const provide of [provideNode24, provideAwsTools, provideKustomize]) {
-    // Only conda-forge has these. Without them, the tests that need them fail and the others still run.
-    await provide(options).catch((error: unknown) => console.error(messageOf(error)));
-  }
+  // Only conda-forge has these. Without them, the tests that need them fail and the others still run.
+  const extras = [provideNode24, provideAwsTools, provideKustomize].map((provide) =>
+    provide(options).catch((error: unknown) => console.error(messageOf(error))),
+  );
+  await Promise.all([provideBinaries(options), provideHelm(options), ...extras]);
 }
