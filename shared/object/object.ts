@@ -1,4 +1,4 @@
-import type { GroupKind } from "./kind.js";
+import { type GroupKind, type KindName, kindMatches } from "./kind.js";
 
 export type StringMap = Readonly<Record<string, string>>;
 
@@ -63,6 +63,12 @@ export function isRecord(value: unknown): value is Readonly<Record<string, unkno
 export function kindOf({ apiVersion, kind }: { apiVersion: string; kind: string }): GroupKind {
   const slash = apiVersion.indexOf("/");
   return { kind, group: slash < 0 ? "" : apiVersion.slice(0, slash) };
+}
+
+/** Asked for every policy, so the group is worked out only when the name fits. */
+export function isAnyOf(kinds: readonly KindName[], object: KubeObject): boolean {
+  for (const kind of kinds) if (kind.kind === object.kind && kindMatches(kind, kindOf(object))) return true;
+  return false;
 }
 
 /** The link an owner chain follows: the controller reference, else the first one. */

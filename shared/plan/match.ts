@@ -1,8 +1,8 @@
-import { type KindName, kindMatches } from "../object/kind.js";
-import { type KubeObject, kindOf } from "../object/object.js";
+import { kindMatches } from "../object/kind.js";
+import { isAnyOf, type KubeObject, kindOf } from "../object/object.js";
 import { selects } from "../object/selector.js";
 import type { Filter, ValidPolicy } from "../policy/policy.js";
-import { namespaceOf, ownerAt } from "./surroundings.js";
+import { memoryOf, namespaceOf, ownerAt } from "./surroundings.js";
 import type { Obstacle, Sources } from "./types.js";
 
 /** The part of a target that did not hold. */
@@ -10,20 +10,15 @@ export type Miss = keyof Filter | "namespace" | "exclude";
 
 export type Match = "Match" | Miss | Obstacle;
 
-/** Asked for every policy, so the group is worked out only when the name fits. */
-function isAnyOf(kinds: readonly KindName[], object: KubeObject): boolean {
-  for (const kind of kinds) if (kind.kind === object.kind && kindMatches(kind, kindOf(object))) return true;
-  return false;
-}
-
 function matchOwner(
   wanted: NonNullable<Filter["owner"]>,
   target: KubeObject,
   sources: Sources,
   tenant: boolean,
 ): Match {
+  const memory = memoryOf(target, sources);
   for (let depth = 0; ; depth++) {
-    const owner = ownerAt(depth, target, sources);
+    const owner = ownerAt(depth, memory);
     if (owner === undefined) break;
     if ("reason" in owner) return owner;
     const named = wanted.name === undefined || wanted.name === owner.object.metadata.name;

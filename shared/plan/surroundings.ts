@@ -79,7 +79,7 @@ function* walkOwners(target: KubeObject, sources: Sources): Generator<Neighbour,
 }
 
 /** What has been read around one target. Each of a hundred policies may ask for the same. */
-interface Memory {
+export interface Memory {
   readonly target: KubeObject;
   readonly owners: (Neighbour | undefined)[];
   readonly walk: Iterator<Neighbour, undefined>;
@@ -102,24 +102,23 @@ export function around(target: KubeObject, sources: Sources): Sources {
   return remembering;
 }
 
-function memoryOf(target: KubeObject, sources: Remembering): Memory {
+export function memoryOf(target: KubeObject, sources: Remembering): Memory {
   const { memory } = sources;
   return memory?.target === target ? memory : { target, owners: [], walk: walkOwners(target, sources) };
 }
 
 /** Nearest first, and lazily: an owner that no one asks for is never read. Ends at the first unknown. */
 export function* ownerChain(target: KubeObject, sources: Sources): Generator<Neighbour> {
-  const remembering = around(target, sources);
+  const memory = memoryOf(target, sources);
   for (let depth = 0; ; depth++) {
-    const owner = ownerAt(depth, target, remembering);
+    const owner = ownerAt(depth, memory);
     if (owner === undefined) return;
     yield owner;
   }
 }
 
 /** One link of `ownerChain`. In a loop over policies, a generator for each costs more than the match. */
-export function ownerAt(depth: number, target: KubeObject, sources: Sources): Neighbour | undefined {
-  const { owners, walk } = memoryOf(target, sources);
+export function ownerAt(depth: number, { owners, walk }: Memory): Neighbour | undefined {
   while (depth >= owners.length) owners.push(walk.next().value);
   return owners[depth];
 }

@@ -2,7 +2,7 @@
 import { UserError } from "../errors.js";
 import { readPath } from "../object/field-path.js";
 import { type KindName, kindMatches, POD, SECRET } from "../object/kind.js";
-import { type KubeObject, kindOf } from "../object/object.js";
+import { isAnyOf, type KubeObject, kindOf } from "../object/object.js";
 import { selects } from "../object/selector.js";
 import { LEDGER_KEY } from "../plan/ledger.js";
 import { withTables } from "../plan/lookup.js";
@@ -35,7 +35,7 @@ import type { Preview } from "./types.js";
 const ABSENT: Reading = { error: "it is not in the files; add its manifest to --objects" };
 
 function ofKinds(objects: readonly KubeObject[], kinds: readonly KindName[]): KubeObject[] {
-  return objects.filter((object) => kinds.some((kind) => kindMatches(kind, kindOf(object))));
+  return objects.filter((object) => isAnyOf(kinds, object));
 }
 
 function installationIn(objects: readonly KubeObject[]): Installation | undefined {
