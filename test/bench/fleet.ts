@@ -1,14 +1,13 @@
 // Time and peak memory of the built CLI, as the Fleet file grows over three local control planes. Linux only.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
-import { fileURLToPath } from "node:url";
 import { examplePath } from "../../infra/demo/examples.js";
 import { type Sandbox, startSandbox } from "../../infra/sandbox/sandbox.js";
 import { fleetOf, kubeconfigOf, saveYaml } from "../support/fleet.js";
+import { fromRoot, READY, usageOf } from "./support/programs.js";
 
-const CLI = fileURLToPath(new URL("../../dist/podmark.js", import.meta.url));
+const CLI = fromRoot("dist/podmark.js");
 const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [25, 50, 100, 200];
 const PODS = 20;
 
@@ -27,13 +26,13 @@ async function measure(args: string[], ready?: number): Promise<string> {
   let log = "";
   let ended: number | undefined;
   const sample = (): void => {
-    const [, kB = 0] = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8")) ?? [];
-    peak = Math.max(peak, Number(kB) / 1024);
+    // A process that has just exited reports no memory.
+    peak = Math.max(peak, usageOf(Number(child.pid)).peakMiB || 0);
   };
   const timer = setInterval(sample, 20);
   child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
     log += chunk;
-    if (ended !== undefined || ready === undefined || log.split('"msg":"ready"').length <= ready) return;
+    if (ended !== undefined || ready === undefined || log.split(READY).length <= ready) return;
     ended = performance.now();
     child.kill("SIGTERM");
   });

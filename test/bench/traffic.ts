@@ -65,7 +65,7 @@ export async function traffic(arena: Arena, rounds: number): Promise<Row[]> {
   }
 
   const sweeps = await inTurns(rounds, {
-    [`A sweep of ${whole(arena.size)} Pods in ${NAMESPACES} namespaces`]: () => usedBy(1, () => sweep()),
+    [`A sweep of ${whole(arena.size)} Pods in ${NAMESPACES} namespaces`]: () => usedBy(1, sweep),
   });
   // Last, since the status that these Pods ask for comes later.
   const pods = await inTurns(rounds, { "A new Pod that comes alone": () => usedBy(NEW_PODS, newPod) });
