@@ -20,9 +20,16 @@ export type Prices = Readonly<Partial<Record<Priced, number>>>;
 /** What coverage is measured in. `objects` counts Pods and claims. */
 export type Basis = "cost" | "objects" | Priced;
 
+/** Whose a past cost is: that of the Pod's value today, or of the value that OpenCost recorded at the time. */
+export type Attribution = "as-today" | "as-billed";
+
 export interface Pricing {
   readonly source: "OpenCost" | "Prices";
   readonly window: string;
+  /** The times that the window stood for. Absent if it is only a length. */
+  readonly period?: Period;
+  /** Given with OpenCost. As billed, nothing has Pods, claims or requests, since those are today's. */
+  readonly attribute?: Attribution;
   /** Set only by the user, since OpenCost does not name its currency. */
   readonly currency?: string;
   readonly hourlyPrices?: Prices;
@@ -33,8 +40,12 @@ export type Overhead = "Unallocated" | "Unmounted" | "Idle";
 
 export interface Row extends Usage {
   readonly type: "Value" | "Unattributed" | Overhead;
-  /** Given for the type `Value`. */
+  /** Given for the type `Value`. It is the first label's. */
   readonly value?: string;
+  /** With several labels, the value of each, or null for none. */
+  readonly values?: readonly (string | null)[];
+  /** The part of `cost` that is a share of idle capacity. */
+  readonly sharedIdle?: number;
 }
 
 /** Why something has no value that counts. */
@@ -59,7 +70,9 @@ export interface Warning {
     | "Frozen"
     | "Assumed"
     | "NoPrice"
-    | "OpenCost";
+    | "OpenCost"
+    | "PartialWindow"
+    | "Relabelled";
   readonly detail: string;
 }
 
@@ -76,11 +89,23 @@ export interface Breakdown {
   readonly total: Usage;
 }
 
+/** A window before the chosen one. It has costs only, and no Pods, claims or requests. */
+export interface Earlier extends Breakdown {
+  /** Written as `--window` takes it. */
+  readonly window: string;
+  /** The time that OpenCost had data for. Absent if it had none. */
+  readonly period?: Period;
+  /** Whether data is missing for some of the window. */
+  readonly partial?: boolean;
+}
+
 export interface ClusterCost extends Breakdown {
   readonly name: string;
   /** The time that OpenCost had data for. */
   readonly period?: Period;
   readonly warnings: readonly Warning[];
+  /** Nearest first. */
+  readonly earlier?: readonly Earlier[];
 }
 
 export interface Failure {
@@ -89,9 +114,16 @@ export interface Failure {
 }
 
 export interface CostReport extends Breakdown {
+  /** The one that names who pays. */
   readonly label: string;
+  /** Given if there are several. The first is `label`. */
+  readonly labels?: readonly string[];
   readonly time: string;
-  readonly scope: { readonly namespace?: string; readonly namespaceSelector?: string };
+  readonly scope: {
+    readonly namespace?: string;
+    readonly namespaceSelector?: string;
+    readonly selector?: string;
+  };
   /** Whether the labels are those that draft policies would give. */
   readonly preview: boolean;
   readonly pricing?: Pricing;
@@ -102,4 +134,6 @@ export interface CostReport extends Breakdown {
   readonly failures: readonly Failure[];
   /** Largest first. */
   readonly unattributed: readonly Unattributed[];
+  /** Nearest first. */
+  readonly earlier?: readonly Earlier[];
 }
