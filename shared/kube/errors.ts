@@ -1,5 +1,5 @@
 import type { V1Status, V1StatusDetails } from "@kubernetes/client-node";
-import { messageOf } from "../core/errors.js";
+import { messageOf, UserError } from "../core/errors.js";
 import { isRecord } from "../core/object/object.js";
 import type { Unchecked } from "./body.js";
 
@@ -52,6 +52,13 @@ export class ApiError extends Error {
 
 export function failureOf(error: unknown): Failure | undefined {
   return error instanceof ApiError ? error.failure : undefined;
+}
+
+/** Whether trying again soon could help. An error of unknown kind counts as transient. */
+export function isTransient(error: unknown): boolean {
+  const failure = failureOf(error);
+  if (failure === undefined) return !(error instanceof UserError);
+  return failure !== "Forbidden" && failure !== "Rejected" && failure !== "NotFound";
 }
 
 /** For `catch`: gives `value` after this one failure, and throws any other. */

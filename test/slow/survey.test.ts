@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { openWholeView } from "../../shared/controller/reconcile/cluster.js";
+import { openWholeView } from "../../shared/controller/read/cluster.js";
 import { measure } from "../../shared/controller/status/measure.js";
 import { review } from "../../shared/controller/status/review.js";
 import { systemClock as clock } from "../../shared/core/time/clock.js";

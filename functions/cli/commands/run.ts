@@ -1,17 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { keepIdentity, readIdentity } from "../../../shared/commands/fleet/identity.js";
-import {
-  HANDLER_RIGHTS,
-  isAllowed,
-  missingRights,
-  requireRights,
-  rightsOn,
-  WATCHER_RIGHTS,
-} from "../../../shared/commands/install/rights.js";
+import { HANDLER_RIGHTS, requireRights, WATCHER_RIGHTS } from "../../../shared/commands/install/rights.js";
 import type { ArchiveSink } from "../../../shared/controller/archive/recorder.js";
 import type { Logger } from "../../../shared/controller/log.js";
 import { createEmbeddedQueue } from "../../../shared/controller/queue/embedded.js";
-import { type Cluster, openView } from "../../../shared/controller/reconcile/cluster.js";
+import { type Cluster, openView } from "../../../shared/controller/read/cluster.js";
 import type { MayPatch } from "../../../shared/controller/watcher/patch-right.js";
 import { UserError } from "../../../shared/core/errors.js";
 import { NAMESPACE } from "../../../shared/core/object/kind.js";
@@ -20,6 +13,7 @@ import { systemClock as clock } from "../../../shared/core/time/clock.js";
 import { fenced } from "../../../shared/kube/fence.js";
 import { LEASE } from "../../../shared/kube/lease.js";
 import { isMissing } from "../../../shared/kube/missing.js";
+import { isAllowed, missingRights, rightsOn } from "../../../shared/kube/rights.js";
 import { type FleetContext, runFleet } from "../../../shared/runtime/local/fleet.js";
 import { LOCK_NAME } from "../../../shared/runtime/local/lock.js";
 import { runLocally, withArchive } from "../../../shared/runtime/local/run.js";

@@ -1,12 +1,8 @@
-import {
-  isAllowed,
-  RECONCILERS,
-  requireRights,
-  WATCHER_RIGHTS,
-} from "../../../shared/commands/install/rights.js";
-import { readInstallation } from "../../../shared/controller/reconcile/cluster.js";
+import { RECONCILERS, requireRights, WATCHER_RIGHTS } from "../../../shared/commands/install/rights.js";
+import { readInstallation } from "../../../shared/controller/read/cluster.js";
 import { createPublisher, type Publisher } from "../../../shared/controller/watcher/publisher.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
+import { isAllowed } from "../../../shared/kube/rights.js";
 import { createSqsQueue } from "../../../shared/runtime/aws/sqs.js";
 import { type DaemonFlags, homeOf, runDaemon } from "../daemon.js";
 import { withSession } from "../session.js";

@@ -1,10 +1,11 @@
-import { requireRights, rightsOn } from "../../../shared/commands/install/rights.js";
-import { readInstallation } from "../../../shared/controller/reconcile/cluster.js";
+import { requireRights } from "../../../shared/commands/install/rights.js";
+import { readInstallation } from "../../../shared/controller/read/cluster.js";
 import { CONFIGURATION_KINDS } from "../../../shared/controller/watcher/configuration.js";
 import { type CertificateFiles, readCertificate } from "../../../shared/controller/webhook/certificate.js";
 import { serveWebhook } from "../../../shared/controller/webhook/server.js";
 import { createWebhook } from "../../../shared/controller/webhook/webhook.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
+import { rightsOn } from "../../../shared/kube/rights.js";
 import { type DaemonFlags, runDaemon } from "../daemon.js";
 import type { ListenAddress } from "../flags.js";
 import { withSession } from "../session.js";

@@ -1,5 +1,5 @@
 // A cost report, from the request to the result. The command and the web view both call these.
-import type { Cluster } from "../../controller/reconcile/cluster.js";
+import type { Cluster } from "../../controller/read/cluster.js";
 import { UserError } from "../../core/errors.js";
 import { formatSelector, type Requirement } from "../../core/object/selector.js";
 import { isLabelKey, KEY_RULE } from "../../core/object/syntax.js";

@@ -1,5 +1,5 @@
-import type { View } from "../../controller/reconcile/cluster.js";
-import { createReader } from "../../controller/reconcile/reader.js";
+import type { View } from "../../controller/read/cluster.js";
+import { createReader } from "../../controller/read/reader.js";
 import { survey } from "../../controller/reconcile/survey.js";
 import { UserError } from "../../core/errors.js";
 import { NAMESPACE, POD } from "../../core/object/kind.js";

@@ -1,4 +1,4 @@
-import type { View } from "../../controller/reconcile/cluster.js";
+import type { View } from "../../controller/read/cluster.js";
 import { admissionProblem, hasWebhook } from "../../controller/status/admission-api.js";
 import { ADMISSION_GROUP } from "../../core/admission/mutating-policy.js";
 import { actsAtAdmission } from "../../core/admission/rules.js";

@@ -1,4 +1,4 @@
-import { type Cluster, openWholeView, type View } from "../../controller/reconcile/cluster.js";
+import { type Cluster, openWholeView, type View } from "../../controller/read/cluster.js";
 import { readHeartbeat } from "../../controller/watcher/heartbeat.js";
 import { messageOf, UserError } from "../../core/errors.js";
 import { readPath } from "../../core/object/field-path.js";

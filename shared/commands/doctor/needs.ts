@@ -1,5 +1,5 @@
-import { targetKinds, type View } from "../../controller/reconcile/cluster.js";
-import { createReader } from "../../controller/reconcile/reader.js";
+import { targetKinds, type View } from "../../controller/read/cluster.js";
+import { createReader } from "../../controller/read/reader.js";
 import { survey } from "../../controller/reconcile/survey.js";
 import { interestOf } from "../../controller/watcher/interest.js";
 import { STOCK_CONTROLLERS } from "../../core/admission/controllers.js";
@@ -15,7 +15,8 @@ import { INSTALLATION } from "../../core/policy/installation.js";
 import { CLUSTER_LEDGER, LEDGER } from "../../core/policy/ledger-schema.js";
 import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../../core/policy/schema.js";
 import { EVENT } from "../../kube/announce.js";
-import { HANDLER_RIGHTS, type Right, rightsOn, WATCHER_RIGHTS } from "../install/rights.js";
+import { type Right, rightsOn } from "../../kube/rights.js";
+import { HANDLER_RIGHTS, WATCHER_RIGHTS } from "../install/rights.js";
 
 export interface Needs {
   readonly watcher: readonly Right[];

@@ -6,7 +6,7 @@ import { SERVICE_ACCOUNT, type ServiceAccountName } from "../../kube/credentials
 import { onFailure } from "../../kube/errors.js";
 import { isMissing } from "../../kube/missing.js";
 import { getObject } from "../../kube/objects.js";
-import { formatRight, type Identity, missingRights, type Right } from "../install/rights.js";
+import { formatRight, type Identity, missingRights, type Right } from "../../kube/rights.js";
 import { type Check, failed, passed } from "./check.js";
 import type { Needs } from "./needs.js";
 

@@ -1,4 +1,4 @@
-import type { View } from "../../controller/reconcile/cluster.js";
+import type { View } from "../../controller/read/cluster.js";
 import { hasWebhook } from "../../controller/status/admission-api.js";
 import { PROBE_NAME, PROBE_REPLY, WEBHOOK_NAME } from "../../core/admission/registration.js";
 import { messageOf } from "../../core/errors.js";

@@ -1,8 +1,8 @@
 // Reads from a cluster what `explain` needs, and writes nothing.
 
-import { ambiguity, type Cluster } from "../../controller/reconcile/cluster.js";
-import { withHolds } from "../../controller/reconcile/holds.js";
-import { createReader } from "../../controller/reconcile/reader.js";
+import { ambiguity, type Cluster } from "../../controller/read/cluster.js";
+import { withHolds } from "../../controller/read/holds.js";
+import { createReader } from "../../controller/read/reader.js";
 import { UserError } from "../../core/errors.js";
 import { builtInResource, formatKind, type Resource } from "../../core/object/kind.js";
 import type { KubeObject } from "../../core/object/object.js";

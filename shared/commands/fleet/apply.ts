@@ -1,4 +1,4 @@
-import { readInstallation } from "../../controller/reconcile/cluster.js";
+import { readInstallation } from "../../controller/read/cluster.js";
 import { messageOf, UserError } from "../../core/errors.js";
 import type { RolloutRecord } from "../../core/policy/rollout.js";
 import type { FleetEntry } from "../../files/fleet/schema.js";

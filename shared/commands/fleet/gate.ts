@@ -1,7 +1,6 @@
 // Waits until a cluster has carried a change out.
 
-import { type Cluster, openWholeView, type View } from "../../controller/reconcile/cluster.js";
-import { isTransient } from "../../controller/reconcile/retry.js";
+import { type Cluster, openWholeView, type View } from "../../controller/read/cluster.js";
 import { admissionState } from "../../controller/status/admission.js";
 import { measure } from "../../controller/status/measure.js";
 import { isHeld, versionsIn } from "../../controller/status/review.js";
@@ -11,6 +10,7 @@ import { qualifiedName } from "../../core/object/object.js";
 import { isPaused, PAUSED } from "../../core/policy/installation.js";
 import { policyId } from "../../core/policy/parse.js";
 import type { Clock } from "../../core/time/clock.js";
+import { isTransient } from "../../kube/errors.js";
 import type { Reach } from "../../runtime/clusters/reach.js";
 import { type PolicySummary, summarizePolicy } from "../status/summary.js";
 import { isPolicy, withoutKind } from "./content.js";

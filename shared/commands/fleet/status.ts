@@ -1,6 +1,6 @@
 // Each cluster's status, and where it differs from the rest. `FleetStatus` is what `-o json` prints.
 
-import { openWholeView } from "../../controller/reconcile/cluster.js";
+import { openWholeView } from "../../controller/read/cluster.js";
 import { groupBy } from "../../core/group.js";
 import { compareText } from "../../core/object/object.js";
 import { isPaused } from "../../core/policy/installation.js";

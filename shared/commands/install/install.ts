@@ -1,4 +1,4 @@
-import { type Cluster, readInstallation } from "../../controller/reconcile/cluster.js";
+import { type Cluster, readInstallation } from "../../controller/read/cluster.js";
 import {
   INSTALLATION,
   INSTALLATION_NAME,

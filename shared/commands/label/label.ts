@@ -1,6 +1,6 @@
 // `label` and `annotate`: plans a one-off, and waits for the handlers to carry it out. It only reads.
 
-import type { Cluster } from "../../controller/reconcile/cluster.js";
+import type { Cluster } from "../../controller/read/cluster.js";
 import { UserError } from "../../core/errors.js";
 import { formatKind, NODE, POD, REPLICATION_CONTROLLER } from "../../core/object/kind.js";
 import { describeKey, own } from "../../core/object/object.js";

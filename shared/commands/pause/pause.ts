@@ -1,4 +1,4 @@
-import { readInstallation } from "../../controller/reconcile/cluster.js";
+import { readInstallation } from "../../controller/read/cluster.js";
 import { messageOf, UserError } from "../../core/errors.js";
 import { INSTALLATION, INSTALLATION_NAME } from "../../core/policy/installation.js";
 import type { Connection } from "../../kube/api.js";

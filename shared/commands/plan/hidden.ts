@@ -1,6 +1,6 @@
 // What a preview assumes in place of a hidden Installation or hidden cluster policies, and how it says so.
 
-import type { View } from "../../controller/reconcile/cluster.js";
+import type { View } from "../../controller/read/cluster.js";
 import { readLedger } from "../../core/ledger/ledger.js";
 import { readPath } from "../../core/object/field-path.js";
 import { formatKind, POD } from "../../core/object/kind.js";

@@ -1,10 +1,9 @@
 // The preview of a cluster. It only ever reads.
 
 import pLimit from "p-limit";
-import { type Cluster, type View, withPolicies } from "../../controller/reconcile/cluster.js";
+import { type Cluster, type View, withPolicies } from "../../controller/read/cluster.js";
+import { createReader } from "../../controller/read/reader.js";
 import { CONCURRENCY } from "../../controller/reconcile/pass.js";
-import { createReader } from "../../controller/reconcile/reader.js";
-import { isTransient } from "../../controller/reconcile/retry.js";
 import { survey } from "../../controller/reconcile/survey.js";
 import type { Planned } from "../../controller/reconcile/target.js";
 import { messageOf } from "../../core/errors.js";
@@ -16,7 +15,7 @@ import type { Settings } from "../../core/policy/installation.js";
 import { policyId } from "../../core/policy/parse.js";
 import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../../core/policy/schema.js";
 import type { Collection, Connection } from "../../kube/api.js";
-import { failureOf, onFailure } from "../../kube/errors.js";
+import { failureOf, isTransient, onFailure } from "../../kube/errors.js";
 import { listAll } from "../../kube/objects.js";
 import { accountForHidden, assumeInstallation } from "./hidden.js";
 import { previewObject } from "./object.js";

@@ -1,6 +1,6 @@
 // The preview of saved manifests. Pure, given the time.
 
-import { targetKinds } from "../../controller/reconcile/cluster.js";
+import { targetKinds } from "../../controller/read/cluster.js";
 import { LEDGER_KEY } from "../../core/ledger/ledger.js";
 import { POD } from "../../core/object/kind.js";
 import { isAnyOf, type KubeObject } from "../../core/object/object.js";

@@ -1,7 +1,7 @@
 // What a user may read of podmark's configuration. A role in a namespace grants neither the Installation nor
 // cluster policies, so for a tenant those are hidden: unknown, which is not the same as absent.
 
-import { findInstallation, listPolicies, readInstallation } from "../../controller/reconcile/cluster.js";
+import { findInstallation, listPolicies, readInstallation } from "../../controller/read/cluster.js";
 import { UserError } from "../../core/errors.js";
 import type { HiddenKind } from "../../core/input/reader.js";
 import type { Resource } from "../../core/object/kind.js";

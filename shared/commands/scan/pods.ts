@@ -1,6 +1,6 @@
 // Goes through the Pods of a cluster or of saved manifests, and keeps none of them. It only ever reads.
 
-import { type Cluster, type View, withPolicies } from "../../controller/reconcile/cluster.js";
+import { type Cluster, type View, withPolicies } from "../../controller/read/cluster.js";
 import { visitTargets } from "../../controller/reconcile/survey.js";
 import { UserError } from "../../core/errors.js";
 import { loadEngineFor } from "../../core/expression/load.js";

@@ -1,6 +1,6 @@
 // `template diff`, `apply` and `set` for one workload.
 
-import { findInstallation } from "../../controller/reconcile/cluster.js";
+import { findInstallation } from "../../controller/read/cluster.js";
 import { messageOf, UserError } from "../../core/errors.js";
 import type { KubeObject } from "../../core/object/object.js";
 import { PROTECTED } from "../../core/plan/reserved-keys.js";

@@ -5,8 +5,8 @@ import {
   targetKinds,
   type View,
   withPolicies,
-} from "../../controller/reconcile/cluster.js";
-import { listTargets } from "../../controller/reconcile/list.js";
+} from "../../controller/read/cluster.js";
+import { listTargets } from "../../controller/read/targets.js";
 import { CONCURRENCY } from "../../controller/reconcile/pass.js";
 import { describeFinding, findingsOf } from "../../controller/reconcile/report.js";
 import { reconcileObject, targetContext } from "../../controller/reconcile/target.js";

@@ -16,7 +16,7 @@ import { policyId } from "../../core/policy/parse.js";
 import { evaluated } from "../../core/policy/policy.js";
 import type { Clock } from "../../core/time/clock.js";
 import { type Change, EVENT_TYPES } from "../events/schema.js";
-import type { View } from "../reconcile/cluster.js";
+import type { View } from "../read/cluster.js";
 import type { Decision } from "../reconcile/target.js";
 import { cutListed, cutSource, cutTarget, type Scope } from "./cut.js";
 import { BATCH_TYPE, DECISION_TYPE } from "./format.js";

@@ -4,15 +4,14 @@ import { formatKind, type KindName, POD, type Resource } from "../../core/object
 import { compareText, followedOwner, type KubeObject, kindOf } from "../../core/object/object.js";
 import type { Clock } from "../../core/time/clock.js";
 import type { Collection } from "../../kube/api.js";
-import { failureOf } from "../../kube/errors.js";
+import { failureOf, isTransient } from "../../kube/errors.js";
 import type { Logger } from "../log.js";
-import { targetKinds, type View } from "./cluster.js";
+import { targetKinds, type View } from "../read/cluster.js";
+import type { ApplyContext } from "../write/write.js";
 import type { Enqueue } from "./jobs.js";
 import { createReport, type Report } from "./report.js";
 import { combine, DONE, failed, type Result } from "./result.js";
-import { isTransient } from "./retry.js";
 import { type Decision, reconcileObject, targetContext } from "./target.js";
-import type { ApplyContext } from "./write.js";
 
 /** Requests in flight. One API server's write rate stops growing about here. */
 export const CONCURRENCY = 16;

@@ -1,4 +1,4 @@
-import { isTransient } from "./retry.js";
+import { isTransient } from "../../kube/errors.js";
 
 /** What a handler makes of one message. */
 export type Result =

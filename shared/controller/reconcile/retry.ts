@@ -1,17 +1,9 @@
-import { UserError } from "../../core/errors.js";
 import { backoffMs } from "../../core/time/backoff.js";
-import { ApiError, failureOf } from "../../kube/errors.js";
+import { ApiError } from "../../kube/errors.js";
 
 /** Deliveries of one message before it is dead-lettered. The waits between them add up to 15 seconds. */
 export const MAX_ATTEMPTS = 5;
 const BACKOFF = { firstMs: 1000, maxMs: 60_000 };
-
-/** Whether trying again soon could help. An error of unknown kind counts as transient. */
-export function isTransient(error: unknown): boolean {
-  const failure = failureOf(error);
-  if (failure === undefined) return !(error instanceof UserError);
-  return failure !== "Forbidden" && failure !== "Rejected" && failure !== "NotFound";
-}
 
 /** 1, 2, 4, 8, or longer if the server asked for it. */
 export function retrySeconds(attempt: number, error?: unknown): number {

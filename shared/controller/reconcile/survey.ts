@@ -3,11 +3,11 @@ import { messageOf } from "../../core/errors.js";
 import { formatKind, type KindName, kindMatches, POD, type Resource } from "../../core/object/kind.js";
 import type { KubeObject } from "../../core/object/object.js";
 import type { Collection } from "../../kube/api.js";
-import { targetKinds, type View } from "./cluster.js";
-import { listTargets, type Unlisted } from "./list.js";
+import { isTransient } from "../../kube/errors.js";
+import { targetKinds, type View } from "../read/cluster.js";
+import { type ClusterReader, createReader } from "../read/reader.js";
+import { listTargets, type Unlisted } from "../read/targets.js";
 import { CONCURRENCY } from "./pass.js";
-import { type ClusterReader, createReader } from "./reader.js";
-import { isTransient } from "./retry.js";
 import { type Planned, planObject } from "./target.js";
 
 /** How long a survey plans before other work gets a turn. Its caller takes about as long again. */

@@ -9,11 +9,11 @@ import type { Collection } from "../../kube/api.js";
 import { failureOf } from "../../kube/errors.js";
 import { getObject } from "../../kube/objects.js";
 import { redactRejections } from "../archive/redact.js";
-import { applyPlan } from "./apply.js";
-import type { View } from "./cluster.js";
-import { watchPause } from "./pause.js";
-import { createReader } from "./reader.js";
-import type { ApplyContext } from "./write.js";
+import type { View } from "../read/cluster.js";
+import { createReader } from "../read/reader.js";
+import { applyPlan } from "../write/apply.js";
+import { watchPause } from "../write/pause.js";
+import type { ApplyContext } from "../write/write.js";
 
 /** Writes to one object that may end in a conflict before it is left to a retry. */
 const MAX_WRITES = 6;

@@ -4,9 +4,9 @@ import { readPath } from "../../core/object/field-path.js";
 import { NAMESPACE } from "../../core/object/kind.js";
 import { ADMISSION_NAME, ADMISSION_RULES } from "../../core/policy/admission-rules.js";
 import { policyId } from "../../core/policy/parse.js";
+import { isTransient } from "../../kube/errors.js";
 import { listAll } from "../../kube/objects.js";
-import type { View } from "../reconcile/cluster.js";
-import { isTransient } from "../reconcile/retry.js";
+import type { View } from "../read/cluster.js";
 import { admissionProblem, hasWebhook } from "./admission-api.js";
 
 /** Why a Pod created now would not get a policy's keys. */

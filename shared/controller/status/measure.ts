@@ -1,7 +1,7 @@
 import { formatKind } from "../../core/object/kind.js";
 import type { Clock } from "../../core/time/clock.js";
 import type { Collection } from "../../kube/api.js";
-import type { View } from "../reconcile/cluster.js";
+import type { View } from "../read/cluster.js";
 import { type SkippedKind, survey } from "../reconcile/survey.js";
 import {
   type Decision,

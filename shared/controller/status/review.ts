@@ -1,4 +1,4 @@
-// Counts what a new version of a policy would change, and approves it or holds it. See reconcile/holds.ts.
+// Counts what a new version of a policy would change, and approves it or holds it. See read/holds.ts.
 
 import { digest } from "../../core/object/digest.js";
 import { NAMESPACE } from "../../core/object/kind.js";
@@ -10,9 +10,9 @@ import { policyId } from "../../core/policy/parse.js";
 import type { Policy } from "../../core/policy/policy.js";
 import { readyCondition, reviewOf, statusOf } from "../../core/policy/status-schema.js";
 import { listAll } from "../../kube/objects.js";
-import type { View } from "../reconcile/cluster.js";
-import { holding, readVersions, type Version } from "../reconcile/holds.js";
-import { createReader } from "../reconcile/reader.js";
+import type { View } from "../read/cluster.js";
+import { holding, readVersions, type Version } from "../read/holds.js";
+import { createReader } from "../read/reader.js";
 import type { Finding } from "../reconcile/report.js";
 import { type SkippedKind, survey } from "../reconcile/survey.js";
 import { createCensus } from "./census.js";

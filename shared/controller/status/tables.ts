@@ -6,7 +6,7 @@ import type { Policy } from "../../core/policy/policy.js";
 import { METADATA_POLICY } from "../../core/policy/schema.js";
 import { unwatchedTables, watchedTables } from "../../core/table/watched.js";
 import { listAll } from "../../kube/objects.js";
-import type { View } from "../reconcile/cluster.js";
+import type { View } from "../read/cluster.js";
 
 function hasLookup({ spec }: KubeObject): boolean {
   const rules = readPath(spec, ["derive"]);

@@ -13,7 +13,7 @@ import type { Policy } from "../../core/policy/policy.js";
 import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../../core/policy/schema.js";
 import { readyCondition, reviewOf, statusOf } from "../../core/policy/status-schema.js";
 import type { Reach } from "../events/reach.js";
-import { createPolicyCache } from "../reconcile/policy-cache.js";
+import { createPolicyCache } from "../read/policy-cache.js";
 import type { Edits } from "./edits.js";
 import { extend, type Footprint, reachesOf } from "./footprint.js";
 import { type Interest, interestOf } from "./interest.js";

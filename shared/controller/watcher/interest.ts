@@ -29,7 +29,7 @@ import {
 } from "../../core/policy/dependencies.js";
 import { type Installation, limitOf, type Settings } from "../../core/policy/installation.js";
 import { isValid, type Policy, type ValidPolicy } from "../../core/policy/policy.js";
-import { targetKinds } from "../reconcile/cluster.js";
+import { targetKinds } from "../read/cluster.js";
 import { isUncounted } from "./uncounted.js";
 
 /** Picks from an object one thing that a plan reads. `spec` stands for all that is not metadata. */

@@ -2,7 +2,7 @@ import { messageOf } from "../../core/errors.js";
 import { formatKind, type KindName, parseKind, type Resource } from "../../core/object/kind.js";
 import type { Catalog } from "../../kube/discovery.js";
 import type { Logger } from "../log.js";
-import { ambiguity } from "../reconcile/cluster.js";
+import { ambiguity } from "../read/cluster.js";
 import type { Interest } from "./interest.js";
 
 /** Anyone who can create a Pod can make up an owner reference. */

@@ -3,7 +3,7 @@ import type { Clock } from "../../core/time/clock.js";
 import { createWakeup } from "../../core/time/wakeup.js";
 import type { Change } from "../events/schema.js";
 import type { Logger } from "../log.js";
-import type { Cluster } from "../reconcile/cluster.js";
+import type { Cluster } from "../read/cluster.js";
 import { createCompanions } from "./companions.js";
 import {
   CONFIGURATION_KINDS,

@@ -5,7 +5,7 @@ import type { KubeObject } from "../../core/object/object.js";
 import { INSTALLATION, parseInstallation } from "../../core/policy/installation.js";
 import type { Clock } from "../../core/time/clock.js";
 import type { Catalog, Discovery, Resolution } from "../../kube/discovery.js";
-import { type Cluster, type View, withPolicies } from "../reconcile/cluster.js";
+import { type Cluster, type View, withPolicies } from "../read/cluster.js";
 import { CONFIGURATION_KINDS, revisionOf } from "../watcher/configuration.js";
 import type { Listener } from "../watcher/tracker.js";
 import type { WantedWatch } from "../watcher/watches.js";

@@ -12,8 +12,8 @@ import type { MetadataPatch } from "../../core/plan/types.js";
 import { isPaused, limitOf } from "../../core/policy/installation.js";
 import type { Collection } from "../../kube/api.js";
 import { getObject } from "../../kube/objects.js";
-import { withHolds } from "../reconcile/holds.js";
-import { type Computed, createReader, type ReaderOptions, type ReadThrough } from "../reconcile/reader.js";
+import { withHolds } from "../read/holds.js";
+import { type Computed, createReader, type ReaderOptions, type ReadThrough } from "../read/reader.js";
 import type { SourceCache } from "./cache.js";
 import type { InForce } from "./policies.js";
 

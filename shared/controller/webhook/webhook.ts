@@ -4,7 +4,7 @@ import type { Clock } from "../../core/time/clock.js";
 import { unlessAborted } from "../../core/time/deadline.js";
 import { createWakeup } from "../../core/time/wakeup.js";
 import type { Logger } from "../log.js";
-import type { Cluster } from "../reconcile/cluster.js";
+import type { Cluster } from "../read/cluster.js";
 import { createWatches } from "../watcher/watches.js";
 import { createSourceCache } from "./cache.js";
 import { createWebhookMetrics, type WebhookMetrics } from "./metrics.js";

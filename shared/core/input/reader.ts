@@ -1,5 +1,5 @@
 // Everything that a plan reads, it reads through a `Reader`. There is one for a cluster
-// (controller/reconcile/reader.ts), for files (files/reader.ts) and for the archive (controller/archive/reader.ts).
+// (controller/read/reader.ts), for files (files/reader.ts) and for the archive (controller/archive/reader.ts).
 import { type FieldPath, readPath } from "../object/field-path.js";
 import type { KubeObject, MapName } from "../object/object.js";
 import type { Settings } from "../policy/installation.js";

@@ -1,4 +1,4 @@
-import type { Cluster } from "../../controller/reconcile/cluster.js";
+import type { Cluster } from "../../controller/read/cluster.js";
 import { unlessAborted } from "../../core/time/deadline.js";
 import { type FleetReading, invalidFleet } from "../../files/fleet/parse.js";
 import { type FleetEntry, hasRoute, ROUTES } from "../../files/fleet/schema.js";

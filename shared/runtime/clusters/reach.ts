@@ -1,6 +1,6 @@
 // How commands get from a Fleet entry to its cluster. The Lambda handlers use directory.ts instead.
 import pLimit from "p-limit";
-import type { Cluster } from "../../controller/reconcile/cluster.js";
+import type { Cluster } from "../../controller/read/cluster.js";
 import { messageOf } from "../../core/errors.js";
 import type { Clock } from "../../core/time/clock.js";
 import { onAbort, unlessAborted, withDeadline } from "../../core/time/deadline.js";

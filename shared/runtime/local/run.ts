@@ -5,7 +5,7 @@ import { createArchiveWriter, type WriterContext } from "../../controller/archiv
 import type { HandlerContext } from "../../controller/handlers/reconcile.js";
 import { sweep } from "../../controller/handlers/sweep.js";
 import type { EmbeddedQueue } from "../../controller/queue/embedded.js";
-import type { Cluster } from "../../controller/reconcile/cluster.js";
+import type { Cluster } from "../../controller/read/cluster.js";
 import {
   createPublisher,
   type Publisher,

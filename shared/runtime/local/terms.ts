@@ -1,7 +1,7 @@
 // When `run` may work on a cluster: while it holds the Lease, or with no election, until it stops.
 
 import type { Logger } from "../../controller/log.js";
-import type { Cluster } from "../../controller/reconcile/cluster.js";
+import type { Cluster } from "../../controller/read/cluster.js";
 import type { Home } from "../../controller/watcher/heartbeat.js";
 import type { Clock } from "../../core/time/clock.js";
 import { withDeadline } from "../../core/time/deadline.js";

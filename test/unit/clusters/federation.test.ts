@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished, vi } from "vitest";
-import { isTransient } from "../../../shared/controller/reconcile/retry.js";
+import { isTransient } from "../../../shared/kube/errors.js";
 import { entryAccess, type RoutedEntry } from "../../../shared/runtime/clusters/access.js";
 import { type ManualClock, manualClock } from "../../support/clock.js";
 import { aksUser, gkeUser, type Identity, startIdentity } from "../../support/identity.js";

@@ -15,8 +15,8 @@ import { plan } from "../../core/plan/plan.js";
 import type { MetadataPatch } from "../../core/plan/types.js";
 import { ApiError, failureOf } from "../../kube/errors.js";
 import { getObject, mergePatch } from "../../kube/objects.js";
-import type { View } from "./cluster.js";
-import type { ClusterReader } from "./reader.js";
+import type { View } from "../read/cluster.js";
+import type { ClusterReader } from "../read/reader.js";
 
 /** The chart's admission policy lets this manager's dry runs through, so that they can show what would change. */
 const PREVIEW_MANAGER = "podmark-preview";

@@ -1,13 +1,12 @@
 import { messageOf } from "../../core/errors.js";
 import { kindMatches, POD } from "../../core/object/kind.js";
-import { failureOf } from "../../kube/errors.js";
+import { failureOf, isTransient } from "../../kube/errors.js";
+import { writeOther } from "./other.js";
 import { guardedPatch } from "./patch.js";
+import { writePod } from "./pod.js";
 import { findRejections, type Refused } from "./rejections.js";
-import { isTransient } from "./retry.js";
 import { recall, recallWritten, remember } from "./verdicts.js";
 import { type Applied, type ApplyContext, shareOut, type Write } from "./write.js";
-import { writeOther } from "./write-other.js";
-import { writePod } from "./write-pod.js";
 
 function rejected(found: readonly Refused[]): Applied {
   const rejections = found.flatMap(({ keys, message }) =>

@@ -9,13 +9,12 @@ import { isCluster } from "../../core/plan/inputs.js";
 import { fieldsReadBy, isReadFrom, readsBody } from "../../core/policy/dependencies.js";
 import { evaluated } from "../../core/policy/policy.js";
 import type { Collection } from "../../kube/api.js";
-import { failureOf } from "../../kube/errors.js";
+import { failureOf, isTransient } from "../../kube/errors.js";
 import { getObject, listAll } from "../../kube/objects.js";
 import { ambiguity, type View } from "./cluster.js";
 import { createFetcher } from "./fetcher.js";
 import { createFollower } from "./follower.js";
 import { createLedgers, type Ledgers } from "./ledgers.js";
-import { isTransient } from "./retry.js";
 
 export interface Computed<T> {
   readonly result: T;

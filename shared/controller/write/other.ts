@@ -14,7 +14,7 @@ import { withoutAnyClaims, withoutSharedClaims } from "../../core/ledger/managed
 import { metadataMutation } from "../../core/ledger/mutation.js";
 import type { KubeObject } from "../../core/object/object.js";
 import { onFailure } from "../../kube/errors.js";
-import type { Stored } from "./ledgers.js";
+import type { Stored } from "../read/ledgers.js";
 import { followUp, guardedPatch, preview, readWhole, type Target, takeBack } from "./patch.js";
 import { recordCompanions, recordKind } from "./record.js";
 import { type Applied, type ApplyContext, intentOf, refuse, shareOut, type Write } from "./write.js";

@@ -7,8 +7,8 @@ import type { Intent, Mutation } from "../../core/ledger/mutation.js";
 import type { Resource } from "../../core/object/kind.js";
 import type { KubeObject } from "../../core/object/object.js";
 import type { MetadataPatch, Plan, Rejection } from "../../core/plan/types.js";
-import type { Stored } from "./ledgers.js";
-import type { ClusterReader } from "./reader.js";
+import type { Stored } from "../read/ledgers.js";
+import type { ClusterReader } from "../read/reader.js";
 import type { RecordContext } from "./record.js";
 
 /** What the writes of one batch share. */

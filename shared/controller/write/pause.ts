@@ -1,6 +1,6 @@
 import { isPaused } from "../../core/policy/installation.js";
 import type { Clock } from "../../core/time/clock.js";
-import { readInstallation, type View } from "./cluster.js";
+import { readInstallation, type View } from "../read/cluster.js";
 
 /** A pause must stop the writes within two seconds, however long a batch runs. */
 const RECHECK_MS = 1000;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { findRejections } from "../../../shared/controller/reconcile/rejections.js";
 import { planObject } from "../../../shared/controller/reconcile/target.js";
+import { findRejections } from "../../../shared/controller/write/rejections.js";
 import { readerOf } from "../../../shared/core/library.js";
 import { parsePolicy, sourcesFrom } from "../../../shared/index.js";
 import { ApiError } from "../../../shared/kube/errors.js";

@@ -1,6 +1,6 @@
 import { withoutSharedClaims } from "../../core/ledger/managed-fields.js";
 import { metadataMutation } from "../../core/ledger/mutation.js";
-import type { Stored } from "./ledgers.js";
+import type { Stored } from "../read/ledgers.js";
 import { guardedPatch, takeBack } from "./patch.js";
 import { type Applied, type ApplyContext, intentOf, refuse, type Write } from "./write.js";
 

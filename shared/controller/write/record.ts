@@ -8,7 +8,7 @@ import { LEDGER } from "../../core/policy/ledger-schema.js";
 import type { Clock } from "../../core/time/clock.js";
 import { onFailure } from "../../kube/errors.js";
 import { mergePatch } from "../../kube/objects.js";
-import type { View } from "./cluster.js";
+import type { View } from "../read/cluster.js";
 
 export interface RecordContext {
   readonly view: View;

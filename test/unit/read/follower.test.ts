@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createFollower } from "../../../shared/controller/reconcile/follower.js";
+import { createFollower } from "../../../shared/controller/read/follower.js";
 import { REPLICA_SET } from "../../../shared/core/object/kind.js";
 
 const pad = (index: number) => String(index).padStart(5, "0");
