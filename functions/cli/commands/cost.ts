@@ -11,10 +11,8 @@ import { CLUSTER_PLACEHOLDER } from "../../../shared/commands/cost/opencost.js";
 import type { Measured } from "../../../shared/commands/cost/report.js";
 import type { CostReport, Prices } from "../../../shared/commands/cost/types.js";
 import { openSaved } from "../../../shared/commands/plan/saved-cluster.js";
-import { mayListEverywhere, narrowedTo } from "../../../shared/commands/plan/visible.js";
+import { type Scope, scopeOf } from "../../../shared/commands/plan/scope.js";
 import { messageOf, UserError } from "../../../shared/core/errors.js";
-import { POD } from "../../../shared/core/object/kind.js";
-import { METADATA_POLICY } from "../../../shared/core/policy/schema.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
 import { withDeadline } from "../../../shared/core/time/deadline.js";
 import { requireNamespace } from "../../../shared/kube/missing.js";
@@ -35,6 +33,7 @@ interface CostFlags
   readonly filename?: readonly string[];
   readonly objects?: readonly string[];
   readonly price?: Prices;
+  readonly allNamespaces?: boolean;
   readonly minCoverage?: number;
   readonly limit: number;
   readonly html?: string;
@@ -44,8 +43,7 @@ interface CostFlags
 
 interface Results extends Pick<CostReport, "failures"> {
   readonly measured: readonly Measured[];
-  /** The one that was looked at, though the flags asked for all. */
-  readonly fallback?: string;
+  readonly scope?: Scope;
 }
 
 function requestOf(flags: CostFlags): CostRequest {
@@ -81,16 +79,11 @@ async function savedManifests(flags: CostFlags, paths: readonly string[]): Promi
   return { measured: [measured], failures: [] };
 }
 
-/** The context's namespace, if no scope was asked for and the user may not see the whole cluster. */
-async function fallbackOf(
-  { connection, namespace }: Session,
-  flags: CostFlags,
-  signal: AbortSignal,
-): Promise<string | undefined> {
-  if (flags.namespace !== undefined || (await mayListEverywhere(connection, [POD, METADATA_POLICY], signal)))
-    return undefined;
-  // A gate must not pass on less than it was meant to cover.
-  if (flags.namespaceSelector === undefined && flags.minCoverage === undefined) return namespace;
+/** A gate must not pass on less than it was meant to cover. */
+async function gatedScope(session: Session, flags: CostFlags, signal: AbortSignal): Promise<Scope> {
+  const scope = await scopeOf(session, { ...flags, signal }, "Pods and policies");
+  const isGate = flags.namespaceSelector !== undefined || flags.minCoverage !== undefined;
+  if (!isGate || scope.namespace === flags.namespace) return scope;
   throw new UserError("you may not list Pods and policies in all namespaces; choose one of yours with -n");
 }
 
@@ -103,10 +96,10 @@ function oneCluster(flags: CostFlags): Promise<Results> {
         const proposal =
           flags.filename && (await readProposal(flags.filename, flags.namespace ?? session.namespace));
         await requireNamespace(session.connection, flags.namespace);
-        const fallback = await fallbackOf(session, flags, signal);
+        const scope = await gatedScope(session, flags, signal);
         const measured = await measureCluster(
           session,
-          { ...requestOf(flags), namespace: flags.namespace ?? fallback },
+          { ...requestOf(flags), namespace: scope.namespace },
           {
             ...proposal,
             clusterName: session.context?.split("/").at(-1),
@@ -114,7 +107,7 @@ function oneCluster(flags: CostFlags): Promise<Results> {
             onProgress: (count) => progress.update(`counted ${plural(count, "object")}`),
           },
         );
-        return { measured: [measured], failures: [], fallback };
+        return { measured: [measured], failures: [], scope };
       },
       signal,
     ).catch((error: unknown) => {
@@ -163,9 +156,9 @@ export default async function cost(flags: CostFlags): Promise<void> {
   checkCostRequest(request);
   checkFlags(flags);
   const { namespace, fleet, output, html, limit } = flags;
-  const { measured, failures, fallback } = await measureAll(flags);
+  const { measured, failures, scope } = await measureAll(flags);
   const report = costReport(
-    { ...request, namespace: namespace ?? fallback },
+    { ...request, namespace: namespace ?? scope?.namespace },
     measured,
     failures,
     clock.now(),
@@ -178,7 +171,7 @@ export default async function cost(flags: CostFlags): Promise<void> {
   if (output === "csv") process.stdout.write(costCsv(report));
   else show({ output }, "CostReport", report, () => costLines(report, limit));
 
-  if (fallback !== undefined) warn(narrowedTo(fallback));
+  for (const warning of scope?.warnings ?? []) warn(warning);
   for (const { name, warnings } of report.clusters)
     for (const { detail } of warnings) warn(fleet === undefined ? detail : `${name}: ${detail}`);
   const missed = shortfall(report, flags.minCoverage);

@@ -1,10 +1,9 @@
 import { setFlagsFromString } from "node:v8";
-import { mayListEverywhere, narrowedTo } from "../../../shared/commands/plan/visible.js";
+import { scopeOf } from "../../../shared/commands/plan/scope.js";
 import { livePods, type Pods, savedPods } from "../../../shared/commands/scan/pods.js";
 import { scan } from "../../../shared/commands/scan/scan.js";
 import { suggestPolicy } from "../../../shared/commands/scan/suggest.js";
 import { UserError } from "../../../shared/core/errors.js";
-import { POD } from "../../../shared/core/object/kind.js";
 import { requireNamespace } from "../../../shared/kube/missing.js";
 import { eachCluster } from "../../../shared/runtime/clusters/reach.js";
 import { readObjects } from "../files.js";
@@ -69,10 +68,8 @@ async function wholeFleet(flags: ScanFlags, fleet: string): Promise<void> {
 function oneCluster(flags: ScanFlags): Promise<void> {
   return withSession(flags, async (session) => {
     await requireNamespace(session.connection, flags.namespace);
-    const isScoped = flags.namespace !== undefined || flags.allNamespaces;
-    const fallsBack = !isScoped && !(await mayListEverywhere(session.connection, [POD]));
-    if (fallsBack) warn(narrowedTo(session.namespace, "Pods"));
-    const namespace = fallsBack ? session.namespace : flags.namespace;
+    const { namespace, warnings } = await scopeOf(session, flags, "Pods");
+    for (const warning of warnings) warn(warning);
     const progress = startProgress();
     const onProgress = (count: number): void => progress.update(`scanned ${plural(count, "Pod")}`);
     const pods = livePods(session, { namespace, onProgress });

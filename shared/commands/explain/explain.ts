@@ -4,7 +4,7 @@ import { formatKind } from "../../core/object/kind.js";
 import { FIELD_MANAGER, followedOwner, type KubeObject, kindOf, own } from "../../core/object/object.js";
 import { inputsOf, readableOwner, walkOwners } from "../../core/plan/inputs.js";
 import { plan } from "../../core/plan/plan.js";
-import { type KeyPlan, type Problem, REASONS } from "../../core/plan/types.js";
+import { type KeyPlan, type Plan, type Problem, REASONS } from "../../core/plan/types.js";
 import { byPrecedence, type Policy } from "../../core/policy/policy.js";
 import { type Subject, type Verdict, verdictOn } from "./verdicts.js";
 
@@ -57,12 +57,24 @@ function ownersOf(target: KubeObject, reader: Reader): OwnerLink[] {
   return links;
 }
 
+/** The field managers of a key, other than podmark. */
+export function holdersOf(object: KubeObject, { map, key }: Pick<KeyPlan, "map" | "key">): string[] {
+  const managers = managersOf(object, map, key).flatMap(({ manager }) => manager ?? []);
+  return [...new Set(managers)].filter((manager) => manager !== FIELD_MANAGER);
+}
+
+export function stateOf({ keys, problems, patch }: Plan): Explanation["state"] {
+  const reported = [...keys, ...problems].some(
+    ({ reason, hidden }) => !hidden && REASONS[reason] !== "InSync",
+  );
+  return patch ? "Pending" : reported ? "Reported" : "InSync";
+}
+
 function explainKey(planned: KeyPlan, { object, inputs }: Subject): ExplainedKey {
-  const managers = managersOf(object, planned.map, planned.key).flatMap(({ manager }) => manager ?? []);
   const theirs = own(inputs.target.metadata[planned.map], planned.key);
   return {
     ...planned,
-    heldBy: [...new Set(managers)].filter((manager) => manager !== FIELD_MANAGER),
+    heldBy: holdersOf(object, planned),
     restores: theirs === planned.new ? undefined : theirs,
   };
 }
@@ -72,14 +84,10 @@ export function explain(policies: readonly Policy[], object: KubeObject, reader:
   const planned = plan(policies, object, reader);
   const ownership = ownershipOf(object);
   const subject = { object, inputs: inputsOf("base" in ownership ? ownership.base : object, reader) };
-  const reported = [...planned.keys, ...planned.problems].some(
-    ({ reason, hidden }) => !hidden && REASONS[reason] !== "InSync",
-  );
-  const state = planned.patch ? "Pending" : reported ? "Reported" : "InSync";
   const { namespace, name } = object.metadata;
   return {
     object: { kind: formatKind(kindOf(object)), namespace, name },
-    state: reader.uninstalling ? "NotInForce" : state,
+    state: reader.uninstalling ? "NotInForce" : stateOf(planned),
     owners: ownersOf(object, reader),
     keys: planned.keys.map((key) => explainKey(key, subject)),
     problems: planned.problems,

@@ -40,9 +40,13 @@ export async function typedResource(discovery: Discovery, typed: string): Promis
   return resource;
 }
 
-export async function explainLive(cluster: Omit<Cluster, "name">, question: Question): Promise<Explanation> {
+/** Undefined if the object does not exist. */
+export async function explainObject(
+  cluster: Omit<Cluster, "name">,
+  resource: Resource,
+  question: Omit<Question, "kind">,
+): Promise<{ readonly object: KubeObject; readonly explanation: Explanation } | undefined> {
   const { name, policies, tables } = question;
-  const resource = await typedResource(cluster.discovery, question.kind);
   if (!targetKind.safeParse(formatKind(resource)).success)
     throw new UserError(`a ${resource.kind} is never a target of podmark, so there is nothing to explain`);
   const namespace = resource.namespaced ? question.namespace : undefined;
@@ -58,11 +62,7 @@ export async function explainLive(cluster: Omit<Cluster, "name">, question: Ques
       throw new UserError(`you may not read ${resource.kind}/${name}; ask an administrator to explain it`);
     },
   );
-  if (object === undefined) {
-    const where =
-      namespace === undefined ? "; check the name" : ` in the namespace ${namespace}; check the name and -n`;
-    throw new UserError(`${resource.kind}/${name} does not exist${where}`);
-  }
+  if (object === undefined) return undefined;
   const attached = await reader.ledgers.attach(object);
   const { result } = await reader.compute((from) => explain(view.policies, attached, from));
   const detail = reader.ledgers.warning();
@@ -70,5 +70,18 @@ export async function explainLive(cluster: Omit<Cluster, "name">, question: Ques
     ? [...result.problems, { reason: "SourceUnknown", detail }]
     : result.problems;
   const warnings = [...assumed, ...doubtsAbout(attached, result, view).map((doubt) => doubt.detail)];
-  return { ...result, problems, ...(view.hidden && { hidden: view.hidden, warnings }) };
+  return {
+    object,
+    explanation: { ...result, problems, ...(view.hidden && { hidden: view.hidden, warnings }) },
+  };
+}
+
+export async function explainLive(cluster: Omit<Cluster, "name">, question: Question): Promise<Explanation> {
+  const resource = await typedResource(cluster.discovery, question.kind);
+  const found = await explainObject(cluster, resource, question);
+  if (found !== undefined) return found.explanation;
+  const where = resource.namespaced
+    ? ` in the namespace ${question.namespace}; check the name and -n`
+    : "; check the name";
+  throw new UserError(`${resource.kind}/${question.name} does not exist${where}`);
 }

@@ -50,7 +50,13 @@ function formatOwner({ kind, name }: NonNullable<Filter["owner"]>): string {
   return name === undefined ? formatKind(kind) : `${formatKind(kind)}/${name}`;
 }
 
-function formatFilter({ kinds, namespaces, owner, matchConditions = [], ...selectors }: Filter): string {
+export function formatFilter({
+  kinds,
+  namespaces,
+  owner,
+  matchConditions = [],
+  ...selectors
+}: Filter): string {
   return [
     ...(kinds ? [`kinds ${kinds.map(formatKind).join(",")}`] : []),
     ...(namespaces ? [`namespaces ${namespaces.join(",")}`] : []),

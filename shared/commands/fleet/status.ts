@@ -1,6 +1,6 @@
 // Each cluster's status, and where it differs from the rest. `FleetStatus` is what `-o json` prints.
 
-import { openWholeView } from "../../controller/read/cluster.js";
+import { openWholeView, type View } from "../../controller/read/cluster.js";
 import { groupBy } from "../../core/group.js";
 import { compareText } from "../../core/object/object.js";
 import { isPaused } from "../../core/policy/installation.js";
@@ -40,25 +40,21 @@ export interface Inventory {
   readonly shared: readonly string[];
 }
 
-async function inspect(
-  cluster: FleetCluster,
-  clock: Clock,
-  signal: AbortSignal,
-): Promise<Inventory & { readonly status: ReachedStatus }> {
-  const { connection, entry } = cluster;
-  const [{ installation, manifests }, watcher, { record }] = await Promise.all([
-    openWholeView(cluster, undefined, signal),
-    watcherOf(connection, clock, signal),
-    // A user who may read policies but not the Rollout record still gets their status.
-    readRecord(connection).catch(onFailure<Stored>("Forbidden", {})),
-  ]);
+/** What rollouts have brought to one cluster. Its `differences` are only those from the Fleet file. */
+export type Delivery = Inventory & Pick<ReachedStatus, "rollout" | "differences">;
+
+export async function deliveryOf(
+  { connection, entry }: Pick<FleetCluster, "connection" | "entry">,
+  { installation, manifests }: Pick<View, "installation" | "manifests">,
+): Promise<Delivery> {
+  // A user who may read policies but not the Rollout record still gets their status.
+  const { record } = await readRecord(connection).catch(onFailure<Stored>("Forbidden", {}));
   const delivered = Object.keys(record?.delivered ?? {});
   const tables = await readLive(
     connection,
     delivered.filter((id) => !isPolicy(id)),
   );
-  const identity = installation.settings.cluster;
-  const named = hashOf(identityContent(identity)) === hashOf(identityContent(entry));
+  const named = hashOf(identityContent(installation.settings.cluster)) === hashOf(identityContent(entry));
   const live = new Map([
     ...manifests.map((manifest) => [idOf(manifest), liveOf(manifest)] as const),
     ...tables,
@@ -67,22 +63,39 @@ async function inspect(
   return {
     revisions: new Map([...live].map(([id, { content }]) => [id, revisionOf(content)])),
     shared: [...delivered, ...common.map(idOf)],
+    rollout: record && {
+      id: record.id,
+      revision: record.revision,
+      phase: record.phase,
+      startedAt: record.startedAt,
+    },
+    differences: named ? [] : [{ object: IDENTITY, reason: "Different" }],
+  };
+}
+
+async function inspect(
+  cluster: FleetCluster,
+  clock: Clock,
+  signal: AbortSignal,
+): Promise<Inventory & { readonly status: ReachedStatus }> {
+  const [view, watcher] = await Promise.all([
+    openWholeView(cluster, undefined, signal),
+    watcherOf(cluster.connection, clock, signal),
+  ]);
+  const { rollout, differences, ...inventory } = await deliveryOf(cluster, view);
+  return {
+    ...inventory,
     status: {
       reachable: true,
-      cluster: identity,
+      cluster: view.installation.settings.cluster,
       watcher,
-      paused: isPaused(installation) || undefined,
-      rollout: record && {
-        id: record.id,
-        revision: record.revision,
-        phase: record.phase,
-        startedAt: record.startedAt,
-      },
-      policies: manifests.map((manifest) => {
+      paused: isPaused(view.installation) || undefined,
+      rollout,
+      policies: view.manifests.map((manifest) => {
         const { content, managedBy } = liveOf(manifest);
         return { ...summarizePolicy(manifest), revision: revisionOf(content), managedBy };
       }),
-      differences: named ? [] : [{ object: IDENTITY, reason: "Different" }],
+      differences,
     },
   };
 }

@@ -28,9 +28,10 @@ import {
   type PreviewRequest,
   startGathering,
 } from "./preview.js";
+import { scopeOf } from "./scope.js";
 import { indexSelectors, type Selectors } from "./selectors.js";
 import type { Preview } from "./types.js";
-import { mayListEverywhere, narrowedTo, type Places, readVisible, type VisibleOptions } from "./visible.js";
+import { type Places, readVisible, type VisibleOptions } from "./visible.js";
 
 export interface ClusterPreviewRequest extends PreviewRequest, VisibleOptions {
   /** Where to look instead, if no scope was asked for and the user may not list cluster-wide. */
@@ -42,6 +43,8 @@ export interface ClusterPreviewRequest extends PreviewRequest, VisibleOptions {
   /** The ids of policies to take as deleted. */
   readonly removed?: readonly string[];
   onProgress?(planned: number): void;
+  /** Sees every object, also those that the preview leaves out since they are in sync. */
+  onPlanned?(planned: Planned): void;
 }
 
 export async function storedPolicies(connection: Connection, places: Places): Promise<KubeObject[]> {
@@ -119,10 +122,10 @@ export async function previewCluster(
   const { signal, fallbackNamespace, selector = [] } = request;
   const gathered = startGathering();
   let namespaces = namespacesOf(request);
-  const mayFallBack = namespaces === undefined && !request.allNamespaces && fallbackNamespace !== undefined;
-  if (mayFallBack && !(await mayListEverywhere(connection, [POD, METADATA_POLICY], signal))) {
-    namespaces = [fallbackNamespace];
-    gathered.warnings.push(narrowedTo(fallbackNamespace));
+  if (namespaces === undefined) {
+    const scope = await scopeOf({ connection, namespace: fallbackNamespace }, request, "Pods and policies");
+    if (scope.namespace !== undefined) namespaces = [scope.namespace];
+    gathered.warnings.push(...scope.warnings);
   }
   const places = namespaces ?? [undefined];
   const { view, assumed } = await openPreview({ connection, discovery }, request, places);
@@ -140,6 +143,7 @@ export async function previewCluster(
       const known = (await selectors) ?? indexSelectors([]);
       const { result } = await reader.compute((from) => previewObject(object, plan, from, known));
       gather(gathered, object, plan, result);
+      request.onPlanned?.({ object, plan });
     };
     // Whole objects, since a Pod's spec tells which keys its containers read.
     for await (const page of survey(view, { namespace, reader, whole: true })) {

@@ -9,8 +9,8 @@ import type { KubeObject } from "../../core/object/object.js";
 import type { Installation } from "../../core/policy/installation.js";
 import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../../core/policy/schema.js";
 import type { Connection } from "../../kube/api.js";
-import { failureOf, onFailure } from "../../kube/errors.js";
-import { listAll, listPage } from "../../kube/objects.js";
+import { onFailure } from "../../kube/errors.js";
+import { listAll } from "../../kube/objects.js";
 
 /** `undefined` stands for everywhere. */
 export type Places = readonly (string | undefined)[];
@@ -71,24 +71,4 @@ export async function readVisible(
     manifests: [...(ofCluster === HIDDEN ? [] : ofCluster), ...ofNamespaces.flat()],
     hidden: hidden.length > 0 ? hidden : undefined,
   };
-}
-
-export async function mayListEverywhere(
-  connection: Connection,
-  resources: readonly Resource[],
-  signal?: AbortSignal,
-): Promise<boolean> {
-  const answers = resources.map((resource) =>
-    listPage(connection, { resource, metadataOnly: true }, { limit: 1, signal }).then(
-      () => true,
-      // Any other failure comes again with the real list, and is told there.
-      (error: unknown) => failureOf(error) !== "Forbidden",
-    ),
-  );
-  return (await Promise.all(answers)).every(Boolean);
-}
-
-/** The warning for a command that falls back to the context's namespace. */
-export function narrowedTo(namespace: string, what = "Pods and policies"): string {
-  return `you may not list ${what} in all namespaces, so only ${namespace} is shown; choose another with -n`;
 }

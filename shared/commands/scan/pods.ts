@@ -7,6 +7,7 @@ import { loadEngineFor } from "../../core/expression/load.js";
 import type { Reader } from "../../core/input/reader.js";
 import { POD } from "../../core/object/kind.js";
 import { isKind, type KubeObject } from "../../core/object/object.js";
+import { selects } from "../../core/object/selector.js";
 import type { Policy } from "../../core/policy/policy.js";
 import { type ClusterPreviewRequest, openPreview } from "../plan/live.js";
 import { defaultInstallation } from "../plan/preview.js";
@@ -44,15 +45,16 @@ async function open(site: Site, request: ClusterPreviewRequest): Promise<{ view:
 
 export function livePods(site: Site, request: ClusterPreviewRequest): Pods {
   return async ({ drafts, look, count }) => {
+    const { namespace, selector = [] } = request;
     const { view, assumed } = await open(site, { ...request, policies: drafts });
-    const pages = visitTargets(view, { namespace: request.namespace, kinds: [POD] }, (pod, reader) =>
-      reader.compute((from) => look(pod, from, view.policies)),
+    const pages = visitTargets(view, { namespace, kinds: [POD] }, async (pod, reader) =>
+      selects(selector, pod.metadata.labels) ? reader.compute((from) => look(pod, from, view.policies)) : {},
     );
     let seen = 0;
     for await (const page of pages) {
       if ("skipped" in page)
         throw new UserError(`${page.skipped.detail}. Ask for that right, or narrow it with -n`);
-      for (const { result } of page.items) count(result);
+      for (const item of page.items) if ("result" in item) count(item.result);
       seen += page.items.length;
       request.onProgress?.(seen);
     }

@@ -6,7 +6,16 @@ import { compareText, isKind, kindOf, nameOf, own } from "../../core/object/obje
 import { isLabelValue } from "../../core/object/syntax.js";
 import type { Sighted, Sighting } from "./sightings.js";
 import { meaningOf, spellingsAmong } from "./spelling.js";
-import type { Key, KeyUse, Missing, Place, Scan, Spellings, TemplateField } from "./types.js";
+import {
+  type Key,
+  type KeyUse,
+  type Missing,
+  PLACES,
+  type Place,
+  type Scan,
+  type Spellings,
+  type TemplateField,
+} from "./types.js";
 
 /** A key or a value can be unique to each Pod. */
 const MAX_KEYS = 5000;
@@ -26,13 +35,25 @@ interface MissingCount extends Missing {
   isExplained?: boolean;
 }
 
+interface Counts {
+  readonly keys: Map<string, KeyCount>;
+  readonly meanings: Map<string, number>;
+  readonly missing: Map<string, MissingCount>;
+  readonly gaps: { pods: number; example: string };
+  readonly pods: number;
+  readonly isFull: boolean;
+}
+
 export interface Tally {
   add(sighted: Sighted, cluster?: string): void;
+  /** Adds what a tally of other Pods has counted, and leaves that one as it is. */
+  absorb(other: Tally): void;
+  counts(): Counts;
   result(): Scan;
 }
 
-function increment<K>(counts: Map<K, number>, key: K, limit: number): void {
-  if (counts.has(key) || counts.size < limit) counts.set(key, (counts.get(key) ?? 0) + 1);
+function increment<K>(counts: Map<K, number>, key: K, limit: number, by = 1): void {
+  if (counts.has(key) || counts.size < limit) counts.set(key, (counts.get(key) ?? 0) + by);
 }
 
 const exampleText = ({ cluster = "", namespace = "", owner }: Missing["example"]): string =>
@@ -83,9 +104,9 @@ function missingOf(counts: readonly MissingCount[]): Missing[] {
 }
 
 export function createTally(): Tally {
-  const keys = new Map<string, KeyCount>();
-  const meanings = new Map<string, number>();
-  const missing = new Map<string, MissingCount>();
+  const keys: Counts["keys"] = new Map();
+  const meanings: Counts["meanings"] = new Map();
+  const missing: Counts["missing"] = new Map();
   const gaps = { pods: 0, example: "" };
   let pods = 0;
   let isFull = false;
@@ -121,19 +142,36 @@ export function createTally(): Tally {
     const kind = formatKind(kindOf(holder));
     const example = { cluster, namespace: pod.metadata.namespace, owner: nameOf(holder) };
     const id = `${kind} ${field} ${map} ${key} ${isPartial ? exampleText(example) : ""}`;
-    const count = missing.get(id) ?? { kind, field, map, key, pods: 0, example };
+    addMissing(id, { kind, field, map, key, pods: Number(lacks), example, isExplained: !lacks });
+  }
+
+  function addMissing(id: string, more: MissingCount): void {
+    const count = missing.get(id) ?? { ...more, pods: 0 };
     missing.set(id, count);
-    if (lacks) count.pods++;
-    else count.isExplained = true;
+    count.pods += more.pods;
+    count.isExplained ||= more.isExplained;
     // Pods are looked at concurrently, so the first to arrive would vary.
-    if (compareText(exampleText(example), exampleText(count.example)) < 0) count.example = example;
+    if (compareText(exampleText(more.example), exampleText(count.example)) < 0) count.example = more.example;
+  }
+
+  function addGap(count: number, example: string): void {
+    if (gaps.pods === 0 || example < gaps.example) gaps.example = example;
+    gaps.pods += count;
+  }
+
+  function absorbKey(theirs: KeyCount): void {
+    const count = countOf(theirs);
+    if (count === undefined) return;
+    count.couldCover += theirs.couldCover;
+    for (const place of PLACES) count.places[place] += theirs.places[place];
+    for (const [value, by] of theirs.values) increment(count.values, value, MAX_VALUES, by);
+    for (const [id, template] of theirs.templates) count.templates.set(id, template);
   }
 
   return {
     add(sighted, cluster) {
       pods++;
-      if (sighted.gap !== undefined && (gaps.pods++ === 0 || sighted.gap < gaps.example))
-        gaps.example = sighted.gap;
+      if (sighted.gap !== undefined) addGap(1, sighted.gap);
       const seen = new Map<KeyCount, Sighting[]>();
       for (const sighting of sighted.sightings) {
         const count = countOf(sighting);
@@ -148,6 +186,18 @@ export function createTally(): Tally {
       for (const meaning of new Set([...seen.keys()].map(({ key }) => meaningOf(key))))
         increment(meanings, meaning, MAX_KEYS);
     },
+
+    absorb(other) {
+      const theirs = other.counts();
+      pods += theirs.pods;
+      isFull ||= theirs.isFull;
+      if (theirs.gaps.pods > 0) addGap(theirs.gaps.pods, theirs.gaps.example);
+      for (const count of theirs.keys.values()) absorbKey(count);
+      for (const [meaning, by] of theirs.meanings) increment(meanings, meaning, MAX_KEYS, by);
+      for (const [id, count] of theirs.missing) addMissing(id, count);
+    },
+
+    counts: () => ({ keys, meanings, missing, gaps, pods, isFull }),
 
     result() {
       const uses = [...keys.values()].map(toUse).sort((a, b) => b.couldCover - a.couldCover || byKey(a, b));

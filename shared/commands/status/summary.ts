@@ -6,7 +6,7 @@ import { type PolicyStatus, readyCondition, statusOf } from "../../core/policy/s
 import type { Clock } from "../../core/time/clock.js";
 import type { Connection } from "../../kube/api.js";
 import { onFailure } from "../../kube/errors.js";
-import { readVisible } from "../plan/visible.js";
+import { readVisible, type Visible } from "../plan/visible.js";
 
 export type Counts = Pick<
   PolicyStatus,
@@ -85,23 +85,39 @@ export async function watcherOf(
   );
 }
 
+export function summaryOf(
+  { installation, manifests, hidden }: Visible,
+  watcher: ClusterSummary["watcher"],
+  namespace: string | undefined,
+): StatusReport {
+  const policies = manifests.map(summarizePolicy);
+  return {
+    cluster: installation?.settings.cluster,
+    namespace,
+    hidden,
+    watcher,
+    paused: (installation && isPaused(installation)) || undefined,
+    ...(installation?.uninstalling ? { notInForce: true, policies: policies.map(outOfForce) } : { policies }),
+  };
+}
+
 /** What the handlers last reported. It reads no target, so it is quick on any cluster. */
 export async function summarize(
   connection: Connection,
   namespace: string | undefined,
   clock: Clock,
 ): Promise<StatusReport> {
-  const options = { allowHidden: true, mustBeInstalled: true };
-  const { installation, manifests, hidden } = await readVisible(connection, [namespace], options);
-  const policies = manifests.map(summarizePolicy);
-  return {
-    cluster: installation?.settings.cluster,
-    namespace,
-    hidden,
-    watcher: await watcherOf(connection, clock),
-    paused: (installation && isPaused(installation)) || undefined,
-    ...(installation?.uninstalling ? { notInForce: true, policies: policies.map(outOfForce) } : { policies }),
-  };
+  const visible = await readVisible(connection, [namespace], { allowHidden: true, mustBeInstalled: true });
+  return summaryOf(visible, await watcherOf(connection, clock), namespace);
+}
+
+const LEFT_OUT: Readonly<Record<HiddenKind, string>> = {
+  Installation: "you may not read the Installation, so whether podmark is paused or uninstalled is unknown",
+  ClusterMetadataPolicy: "you may not list ClusterMetadataPolicies, so they are not shown",
+};
+
+export function leftOut({ hidden = [] }: Pick<StatusReport, "hidden">): string[] {
+  return hidden.map((kind) => LEFT_OUT[kind]);
 }
 
 /** A suspended policy needs no attention, since its author suspended it on purpose. */
