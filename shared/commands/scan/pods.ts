@@ -48,13 +48,15 @@ export function livePods(site: Site, request: ClusterPreviewRequest): Pods {
     const { namespace, selector = [] } = request;
     const { view, assumed } = await open(site, { ...request, policies: drafts });
     const pages = visitTargets(view, { namespace, kinds: [POD] }, async (pod, reader) =>
-      selects(selector, pod.metadata.labels) ? reader.compute((from) => look(pod, from, view.policies)) : {},
+      selects(selector, pod.metadata.labels)
+        ? [await reader.compute((from) => look(pod, from, view.policies))]
+        : [],
     );
     let seen = 0;
     for await (const page of pages) {
       if ("skipped" in page)
         throw new UserError(`${page.skipped.detail}. Ask for that right, or narrow it with -n`);
-      for (const item of page.items) if ("result" in item) count(item.result);
+      for (const { result } of page.items.flat()) count(result);
       seen += page.items.length;
       request.onProgress?.(seen);
     }
