@@ -28,8 +28,8 @@ import { BASIS_NOUNS } from "../views/cost-words.js";
 
 interface CostFlags
   extends Partial<FleetFlags>,
-    Omit<CostRequest, "by" | "selector" | "preview" | "prices" | "earlier"> {
-  readonly by: string;
+    Omit<CostRequest, "selector" | "preview" | "prices" | "earlier"> {
+  readonly compare?: boolean;
   readonly filename?: readonly string[];
   readonly objects?: readonly string[];
   readonly price?: Prices;
@@ -47,12 +47,14 @@ interface Results extends Pick<CostReport, "failures"> {
 }
 
 function requestOf(flags: CostFlags): CostRequest {
-  const { by, price: prices, filename } = flags;
+  const { price: prices, filename, compare } = flags;
   // The flag `--selector` chooses clusters, not objects.
-  return { ...flags, by: [by], prices, preview: filename !== undefined, selector: undefined };
+  return { ...flags, prices, earlier: compare ? 1 : 0, preview: filename !== undefined, selector: undefined };
 }
 
-function checkFlags({ opencost, fleet, selector, filename }: CostFlags): void {
+function checkFlags({ opencost, fleet, selector, filename, compare }: CostFlags): void {
+  if (compare && opencost === undefined)
+    throw new UserError("--compare needs --opencost, since only OpenCost knows the window before");
   if (selector && fleet === undefined)
     throw new UserError(
       "-l chooses clusters, so it needs --fleet; to look at less, use -n or --namespace-selector",
@@ -95,7 +97,8 @@ function oneCluster(flags: CostFlags): Promise<Results> {
       async (session) => {
         const proposal =
           flags.filename && (await readProposal(flags.filename, flags.namespace ?? session.namespace));
-        await requireNamespace(session.connection, flags.namespace);
+        // A namespace that was billed may have been deleted since.
+        if (flags.attribute !== "as-billed") await requireNamespace(session.connection, flags.namespace);
         const scope = await gatedScope(session, flags, signal);
         const measured = await measureCluster(
           session,
@@ -123,11 +126,13 @@ async function wholeFleet(flags: CostFlags, fleet: string): Promise<Results> {
   const { selected, reach } = await openFleet({ ...flags, fleet });
   checkFleetSize(flags, selected.length);
   const proposal = flags.filename && (await readProposal(flags.filename, flags.namespace ?? "default"));
+  // One time for all, so that their windows agree.
+  const at = clock.now();
   const visits = await eachCluster(selected, reach, (cluster, signal) => {
     const { name, labels } = cluster.entry;
     // `fleet apply` would deliver the entry's labels with the policies.
     const drafts = proposal && { ...proposal, cluster: { name, labels } };
-    return measureCluster(cluster, requestOf(flags), { ...drafts, clusterName: name, signal });
+    return measureCluster(cluster, requestOf(flags), { ...drafts, clusterName: name, signal, at });
   });
   return {
     measured: visits.flatMap((visit) => ("value" in visit ? { ...visit.value, name: visit.entry.name } : [])),

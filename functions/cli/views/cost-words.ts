@@ -1,15 +1,16 @@
 // The words and numbers that the table and the page share.
 
+import { type Compared, widestPeriod } from "../../../shared/commands/cost/rows.js";
 import type {
   Basis,
   Breakdown,
   CostReport,
   Priced,
   Prices,
-  Row,
   Usage,
 } from "../../../shared/commands/cost/types.js";
-import { AMOUNTS, HOURS_A_MONTH, PRICED } from "../../../shared/commands/cost/usage.js";
+import { AMOUNTS, formatMoney, HOURS_A_MONTH, PRICED, toCents } from "../../../shared/commands/cost/usage.js";
+import { isMonth, isToDate } from "../../../shared/commands/cost/window.js";
 import { plural } from "../output.js";
 
 export const BASIS_NOUNS: Readonly<Record<Basis, string>> = {
@@ -31,12 +32,12 @@ const PRICE_UNITS: Readonly<Record<Priced, readonly [string, number]>> = {
 
 const TIME_UNITS: Readonly<Record<string, string>> = { m: "minute", h: "hour", d: "day" };
 
-const DECIMALS = new Intl.NumberFormat("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const MONTHS = new Intl.DateTimeFormat("en-US", { month: "long", year: "numeric", timeZone: "UTC" });
 
 export function formatAmount(basis: Basis, usage: Usage): string {
   const amount = AMOUNTS[basis](usage);
   if (basis === "objects" || basis === "gpu") return amount.toLocaleString("en-US");
-  return amount > 0 && amount < 0.005 ? "<0.01" : DECIMALS.format(amount);
+  return amount > 0 && amount < 0.005 ? "<0.01" : formatMoney(amount);
 }
 
 export interface Columns {
@@ -44,27 +45,55 @@ export interface Columns {
   cells(usage: Usage): string[];
 }
 
-/** The figures of a row. There are no columns of GPUs or money where there are none. */
-export function columnsOf({ total, pricing }: CostReport): Columns {
-  const amounts: (readonly [header: string, Basis])[] = [
-    ["CPU (cores)", "cpu"],
-    ["Memory (GiB)", "memory"],
-    ...(total.gpus > 0 ? [["GPUs", "gpu"] as const] : []),
-    ["Storage (GiB)", "storage"],
-    ...(pricing ? [[pricing.currency ? `Cost (${pricing.currency})` : "Cost", "cost"] as const] : []),
+export function isBilled({ pricing }: CostReport): boolean {
+  return pricing?.attribute === "as-billed";
+}
+
+/** What the first column holds. */
+export function labelWords({ label, labels = [label] }: CostReport): string {
+  return labels.join(" / ");
+}
+
+type Column = readonly [header: string, cell: (usage: Usage) => string];
+
+/** The figures of a row. There are no columns of GPUs or money where there are none, and as billed only money. */
+export function columnsOf(report: CostReport): Columns {
+  const { total, pricing } = report;
+  const amount = (header: string, basis: Basis): Column => [header, (usage) => formatAmount(basis, usage)];
+  const requests: Column[] = [
+    ["Pods", ({ pods }) => pods.toLocaleString("en-US")],
+    ["Claims", ({ claims }) => claims.toLocaleString("en-US")],
+    amount("CPU (cores)", "cpu"),
+    amount("Memory (GiB)", "memory"),
+    ...(total.gpus > 0 ? [amount("GPUs", "gpu")] : []),
+    amount("Storage (GiB)", "storage"),
+  ];
+  const idle: Column[] = [
+    ["Own", ({ cost = 0, sharedIdle = 0 }) => formatMoney(toCents(cost - sharedIdle))],
+    ["Idle", ({ sharedIdle = 0 }) => formatMoney(sharedIdle)],
+  ];
+  const columns = [
+    ...(isBilled(report) ? [] : requests),
+    ...(pricing?.shareIdle ? idle : []),
+    ...(pricing ? [amount(pricing.currency ? `Cost (${pricing.currency})` : "Cost", "cost")] : []),
   ];
   return {
-    headers: ["Pods", "Claims", ...amounts.map(([header]) => header)],
-    cells: (usage) => [
-      ...[usage.pods, usage.claims].map((count) => count.toLocaleString("en-US")),
-      ...amounts.map(([, basis]) => formatAmount(basis, usage)),
-    ],
+    headers: columns.map(([header]) => header),
+    cells: (usage) => columns.map(([, cell]) => cell(usage)),
   };
 }
 
-/** Special rows are named in brackets, which no label value can contain. */
-export function rowName({ type, value }: Row): string {
-  return value ?? `(${type.toLowerCase()})`;
+/** The columns of a comparison with the window before, or none. */
+export function changeHeaders({ earlier }: CostReport): string[] {
+  return earlier ? ["Previous", "Change", "%"] : [];
+}
+
+export function changeCells(report: CostReport, { since }: Compared<Usage>): string[] {
+  if (report.earlier === undefined || since === undefined) return changeHeaders(report).map(() => "-");
+  const { previous, change } = since;
+  const sign = change > 0 ? "+" : "";
+  const percent = previous > 0 ? `${sign}${((change / previous) * 100).toFixed(1)}%` : "-";
+  return [formatMoney(previous), sign + formatMoney(change), percent];
 }
 
 export function formatCoverage({ coverage }: Breakdown, basis: Basis): string {
@@ -82,7 +111,8 @@ export function formatTime(time: string): string {
 
 /** What follows the percentage. */
 export function coverageWords({ basis, rows, preview }: CostReport): string {
-  const idle = basis === "cost" && rows.some(({ type }) => type === "Idle") ? ", idle capacity aside," : "";
+  const hasIdle = rows.some(({ type, sharedIdle }) => type === "Idle" || sharedIdle);
+  const idle = basis === "cost" && hasIdle ? ", idle capacity aside," : "";
   const verb = preview ? "would be" : basis === "objects" || basis === "gpu" ? "are" : "is";
   return `of ${BASIS_NOUNS[basis]}${idle} ${verb} attributed`;
 }
@@ -92,11 +122,15 @@ export function scopeWords({ scope: { namespace, namespaceSelector } }: CostRepo
   return namespaceSelector === undefined ? "all namespaces" : `namespaces with ${namespaceSelector}`;
 }
 
-function windowWords(window: string): string {
+export function windowWords(window: string): string {
+  if (isMonth(window)) return MONTHS.format(Date.parse(window));
+  if (isToDate(window)) return `${window === "today" ? "" : "this "}${window} so far`;
   const [, count, unit = ""] = /^(\d+)([mhd])$/.exec(window) ?? [];
   return count
     ? plural(Number(count), TIME_UNITS[unit] ?? unit)
-    : window.replace("last", "last ").replace(",", " to ");
+    : window
+        .replace("last", "last ")
+        .replace(/(.*),(.*)/, (_, start, end) => `${formatTime(start)} to ${formatTime(end)}`);
 }
 
 function priceWords(prices: Prices): string {
@@ -108,14 +142,28 @@ function priceWords(prices: Prices): string {
   return words.join(", ");
 }
 
-export function moneyWords({ pricing, clusters }: CostReport): string {
+export function moneyWords(report: CostReport): string {
+  const { pricing, clusters, earlier: [previous] = [] } = report;
   if (pricing === undefined) return "There are no costs, since no prices were given.";
   const window = windowWords(pricing.window);
   if (pricing.hourlyPrices !== undefined) {
-    return `Costs are an estimate for ${window} of today's requests, at ${priceWords(pricing.hourlyPrices)}.`;
+    const time = isMonth(pricing.window) ? `a month as long as ${window}` : window;
+    return `Costs are an estimate for ${time} of today's requests, at ${priceWords(pricing.hourlyPrices)}.`;
   }
-  const times = clusters.flatMap(({ period }) => (period ? [period.start, period.end] : [])).sort();
-  const [start, end] = [times[0], times.at(-1)];
-  const period = start && end ? `, with data from ${formatTime(start)} to ${formatTime(end)}` : "";
-  return `Costs are OpenCost's for ${window}${period}. Requests are today's.`;
+  const period = widestPeriod(clusters);
+  const data = period ? `, with data from ${formatTime(period.start)} to ${formatTime(period.end)}` : "";
+  return [
+    `Costs are OpenCost's for ${window}${data}.`,
+    isBilled(report)
+      ? "They are as billed, by the values that it recorded on each day."
+      : "Requests are today's.",
+    ...(report.total.sharedIdle === undefined
+      ? []
+      : ["Idle cost is shared among workloads in proportion to their own."]),
+    ...(previous
+      ? [
+          `Previous is ${windowWords(previous.window)}${previous.partial ? ", for which data is missing" : ""}.`,
+        ]
+      : []),
+  ].join(" ");
 }

@@ -1,90 +1,110 @@
 // A cost report, from the request to the result. The command and the web view both call these.
 import type { Cluster } from "../../controller/read/cluster.js";
-import { UserError } from "../../core/errors.js";
-import { formatSelector, type Requirement } from "../../core/object/selector.js";
-import { isLabelKey, KEY_RULE } from "../../core/object/syntax.js";
-import { durationMs } from "../../core/time/duration.js";
+import { formatSelector } from "../../core/object/selector.js";
 import { type ClusterPreviewRequest, openPreview } from "../plan/live.js";
 import type { SavedCluster } from "../plan/saved-cluster.js";
+import { bill } from "./bill.js";
+import { billedBooks, billedDefaults } from "./billed.js";
+import { stillOpen } from "./completeness.js";
 import { liveInventory } from "./live.js";
-import { type Inventory, measure } from "./measure.js";
-import { allocationUrl, CLUSTER_PLACEHOLDER, fetchAllocations } from "./opencost.js";
-import { buildReport, type Measured } from "./report.js";
+import { type Inventory, measure, type Today, withDefaults } from "./measure.js";
+import { allocationUrl, CLUSTER_PLACEHOLDER, fetchDays } from "./opencost.js";
+import { type Bill, buildReport, type Measured } from "./report.js";
+import { type CostRequest, windowOf } from "./request.js";
 import { guessedCounts, savedInventory } from "./saved.js";
-import type { Attribution, Basis, CostReport, Failure, Prices, Pricing, Warning } from "./types.js";
-import { DEFAULT_WINDOW, isWindow, WINDOW_FORMS } from "./window.js";
+import type { CostReport, Failure, Pricing, Warning } from "./types.js";
+import { DEFAULT_WINDOW, elapsed, isMonth, isToDate, periodOf, type Window, windowBefore } from "./window.js";
 
-export interface CostRequest {
-  /** The first label names who pays, and decides the coverage. The others split its rows. */
-  readonly by: readonly string[];
-  readonly namespace?: string;
-  readonly namespaceSelector?: readonly Requirement[];
-  /** Keeps only the objects with these labels. */
-  readonly selector?: readonly Requirement[];
-  /** Take the labels that draft policies would give. */
-  readonly preview?: boolean;
-  /** Its address, in which `{cluster}` stands for the cluster's name. */
-  readonly opencost?: string;
-  readonly prices?: Prices;
-  readonly window?: string;
-  readonly currency?: string;
-  readonly basis?: Basis;
-  readonly attribute?: Attribution;
-  readonly shareIdle?: boolean;
-  /** How many windows before the chosen one to add. */
-  readonly earlier?: number;
-}
+export { type CostRequest, checkCostRequest, checkFleetSize } from "./request.js";
 
 /** `clusterName` fills the placeholder. Give each cluster of a fleet the same `at`, so that their windows agree. */
 export type Reading = ClusterPreviewRequest & { readonly signal: AbortSignal };
 
-export function checkCostRequest({ by, opencost, prices, window, currency, basis }: CostRequest): void {
-  if (by.length === 0 || !by.every(isLabelKey)) throw new UserError(`--by needs a label's key: ${KEY_RULE}`);
-  if (window !== undefined && !isWindow(window))
-    throw new UserError(`--window ${window} is no window; write it like ${WINDOW_FORMS}`);
-  const forMoney =
-    (window && "--window") || (currency && "--currency") || (basis === "cost" && "--basis cost");
-  if (forMoney && opencost === undefined && prices === undefined)
-    throw new UserError(`${forMoney} needs costs, and podmark knows no prices; add --opencost or --price`);
-  if (prices && !/^\d+[mhd]$/.test(window ?? DEFAULT_WINDOW))
-    throw new UserError(
-      `--price knows only today's requests, not ${window}; give --window a length, such as 30d`,
-    );
-  if (opencost !== undefined) allocationUrl(opencost.replaceAll(CLUSTER_PLACEHOLDER, "cluster"));
+function measureToday(
+  inventory: Inventory,
+  request: CostRequest,
+  reading: Reading,
+  window: Window,
+): Promise<Today> {
+  const {
+    by: [label = "", ...others],
+    preview = false,
+    prices,
+    opencost,
+  } = request;
+  return measure(inventory, {
+    ...request,
+    label,
+    others,
+    preview,
+    match: opencost !== undefined,
+    rates: prices && { prices, hours: (window.end - window.start) / 3_600_000 },
+    onProgress: reading.onProgress,
+  });
 }
 
-/** Throws if one OpenCost would be counted for each of several clusters. */
-export function checkFleetSize({ opencost }: Pick<CostRequest, "opencost">, clusters: number): void {
-  if (clusters > 1 && opencost?.includes(CLUSTER_PLACEHOLDER) === false) {
-    throw new UserError(
-      `one --opencost for ${clusters} clusters would count its costs for each; put ${CLUSTER_PLACEHOLDER} in the URL where they differ`,
-    );
-  }
+function pastEstimate({ prices }: CostRequest, { text, end }: Window, now: number): Warning[] {
+  const detail = `--price knows only today's requests, so this is not what ${text} cost; for that, use --opencost`;
+  return prices && isMonth(text) && end <= now ? [{ reason: "Assumed", detail }] : [];
 }
 
 async function measureInventory(
   inventory: Inventory,
-  request: CostRequest,
-  { clusterName = "", signal, onProgress }: Reading,
+  given: CostRequest,
+  reading: Reading,
   assumed: readonly string[],
 ): Promise<Omit<Measured, "name">> {
-  const { namespace, namespaceSelector, opencost, prices, window = DEFAULT_WINDOW } = request;
-  const [label = ""] = request.by;
-  const url = opencost && allocationUrl(opencost.replaceAll(CLUSTER_PLACEHOLDER, clusterName));
-  const allocations = url
-    ? await fetchAllocations({ url, label, window, env: process.env, signal })
-    : undefined;
-  const measured = await measure(inventory, {
-    label,
-    preview: request.preview ?? false,
-    namespace,
-    namespaceSelector,
-    allocations,
-    rates: prices && { prices, hours: durationMs(window) / 3_600_000 },
-    onProgress,
-  });
-  const assumptions = assumed.map((detail): Warning => ({ reason: "Assumed", detail }));
-  return { ...measured, warnings: [...assumptions, ...measured.warnings] };
+  const request = { ...given, selector: given.selector?.length ? given.selector : undefined };
+  const { by, selector = [], opencost, shareIdle, earlier: count = 0 } = request;
+  const { clusterName = "", signal, at: now = Date.now() } = reading;
+  const window = windowOf(request, now);
+  // As billed, no object is even listed.
+  const today =
+    request.attribute === "as-billed" ? undefined : await measureToday(inventory, request, reading, window);
+  const warnings = today
+    ? [
+        ...assumed.map((detail): Warning => ({ reason: "Assumed", detail })),
+        ...pastEstimate(request, window, now),
+        ...today.warnings,
+      ]
+    : [];
+  if (opencost === undefined) return { entries: today?.entries ?? [], warnings };
+
+  const url = allocationUrl(opencost.replaceAll(CLUSTER_PLACEHOLDER, clusterName));
+  const labels = [...new Set([...by, ...selector.map(({ key }) => key)])];
+  const defaults = withDefaults(by, inventory.policies);
+  const billFor = (each: Window, entries?: Today["entries"]): Promise<Bill> =>
+    bill(fetchDays({ url, labels, span: elapsed(each, now), env: process.env, signal }), {
+      window: each,
+      now,
+      books: today?.books ?? billedBooks(by, request),
+      entries,
+      shareIdle,
+      needsNamespaces: !today && request.namespaceSelector !== undefined,
+      // To move costs is what a preview is for.
+      watched: request.preview ? new Map() : defaults,
+    });
+  const { entries, period, warnings: doubts } = await billFor(window, today?.entries);
+  const earlier: Bill[] = [];
+  for (let each = windowBefore(window); earlier.length < count; each = windowBefore(each))
+    earlier.push(await billFor(each));
+  return {
+    entries,
+    period,
+    asked: periodOf(window),
+    earlier: count > 0 ? earlier : undefined,
+    warnings: [
+      ...warnings,
+      ...(isToDate(window.text) && count === 0 ? [] : stillOpen(window, now)),
+      ...doubts,
+      ...(today ? [] : billedDefaults(entries, defaults)),
+      // The nearest is the one that is compared. The others only say whether they are `partial`.
+      ...(earlier[0]?.warnings ?? []).map((each) => ({
+        ...each,
+        detail: `in the window before, ${each.detail}`,
+      })),
+    ],
+  };
 }
 
 export async function measureCluster(
@@ -110,10 +130,11 @@ export async function measureSaved(
   return { ...measured, name: cluster.installation.settings.cluster.name };
 }
 
-function pricingOf(request: CostRequest): Pricing | undefined {
-  const { opencost, prices, window = DEFAULT_WINDOW, currency } = request;
+function pricingOf(request: CostRequest, [first]: readonly Measured[]): Pricing | undefined {
+  const { opencost, prices, window = DEFAULT_WINDOW, currency, attribute = "as-today", shareIdle } = request;
   if (prices) return { source: "Prices", window, currency, hourlyPrices: prices };
-  return opencost === undefined ? undefined : { source: "OpenCost", window, currency };
+  if (opencost === undefined) return undefined;
+  return { source: "OpenCost", window, period: first?.asked, currency, attribute, shareIdle };
 }
 
 export function costReport(
@@ -122,13 +143,18 @@ export function costReport(
   failures: readonly Failure[],
   now: number,
 ): CostReport {
-  const { by, namespace, namespaceSelector, preview = false } = request;
-  const pricing = pricingOf(request);
+  const { by, namespace, namespaceSelector, selector = [], preview = false } = request;
+  const pricing = pricingOf(request, measured);
   return buildReport(
     {
       label: by[0] ?? "",
+      labels: by.length > 1 ? by : undefined,
       time: new Date(now).toISOString(),
-      scope: { namespace, namespaceSelector: namespaceSelector && formatSelector(namespaceSelector) },
+      scope: {
+        namespace,
+        namespaceSelector: namespaceSelector && formatSelector(namespaceSelector),
+        selector: formatSelector(selector) || undefined,
+      },
       preview,
       pricing,
       basis: request.basis ?? (pricing ? "cost" : "objects"),

@@ -12,9 +12,9 @@ export function openCostName(key: string): string {
   return key.replace(/[^a-zA-Z0-9_]/g, "_");
 }
 
-/** Checks one Pod's label keys. OpenCost mistakes a look-alike for `label` even if the Pod lacks `label`. */
-function warningsFor(keys: readonly string[], label: string): Warning[] {
-  const sorted = [...new Set([...keys, label])].sort(compareText);
+/** Checks one Pod's label keys. OpenCost mistakes a look-alike for one of `labels` even if the Pod lacks that one. */
+function warningsFor(keys: readonly string[], labels: readonly string[]): Warning[] {
+  const sorted = [...new Set([...keys, ...labels])].sort(compareText);
   const warnings = groupBy(sorted, openCostName)
     .filter((alike) => alike.length > 1)
     .map(
@@ -23,7 +23,8 @@ function warningsFor(keys: readonly string[], label: string): Warning[] {
         detail: `OpenCost reads the labels ${alike.join(" and ")} as one, ${openCostName(alike[0])}; keep one spelling`,
       }),
     );
-  if (keys.includes(label) && sorted.indexOf(label) >= AWS_LABELS) {
+  for (const label of labels) {
+    if (!keys.includes(label) || sorted.indexOf(label) < AWS_LABELS) continue;
     warnings.push({
       reason: "PastAwsLimit",
       detail: `AWS split cost allocation keeps a Pod's first ${AWS_LABELS} labels in alphabetical order, and drops ${label}; remove labels that sort before it`,
@@ -38,11 +39,11 @@ export interface LabelCheck {
   warnings(): Warning[];
 }
 
-export function createLabelCheck(label: string): LabelCheck {
+export function createLabelCheck(...labels: readonly string[]): LabelCheck {
   const found = new Map<string, { warning: Warning; pod: string; others: number }>();
   return {
     see(pod, keys) {
-      for (const warning of warningsFor(keys, label)) {
+      for (const warning of warningsFor(keys, labels)) {
         const known = found.get(warning.detail);
         if (known === undefined) found.set(warning.detail, { warning, pod, others: 0 });
         else known.others++;

@@ -5,16 +5,16 @@ import { CONCURRENCY } from "../../controller/reconcile/pass.js";
 import type { HiddenKind, Reader } from "../../core/input/reader.js";
 import { type KindName, POD, parseKind } from "../../core/object/kind.js";
 import { followedOwner, type KubeObject, nameOf } from "../../core/object/object.js";
-import { type Requirement, selects } from "../../core/object/selector.js";
+import { selects } from "../../core/object/selector.js";
 import { knownOwners } from "../../core/plan/inputs.js";
 import type { Plan } from "../../core/plan/types.js";
 import type { Policy } from "../../core/policy/policy.js";
 import { workloadOf } from "../plan/object.js";
-import { type Account, book, createMatcher, type Tally } from "./accounts.js";
-import type { Allocations } from "./allocations.js";
+import { type Account, type Books, book, type Entry, type Tally } from "./accounts.js";
 import { attribute, defaultsOf, isFrozen, keyFor, labelKeys, type Question } from "./attribute.js";
+import type { Scope } from "./billed.js";
 import { createLabelCheck } from "./downstream.js";
-import type { Measured } from "./report.js";
+import { createMatcher, type Labels } from "./matcher.js";
 import { usageOf } from "./requests.js";
 import type { Prices, Warning } from "./types.js";
 import { add, missingPrices, NOTHING, priceOf, times } from "./usage.js";
@@ -38,12 +38,23 @@ export interface Inventory {
   namespaces(): readonly KubeObject[] | Promise<readonly KubeObject[]>;
 }
 
-export interface MeasureRequest extends Omit<Question, "policies"> {
-  readonly namespace?: string;
-  readonly namespaceSelector?: readonly Requirement[];
-  readonly allocations?: Allocations;
+export interface MeasureRequest extends Omit<Question, "policies">, Scope {
+  /** The labels that split the rows of `label`. */
+  readonly others?: readonly string[];
+  /** Whether to remember each Pod, so that OpenCost's costs can be matched to it. */
+  readonly match?: boolean;
   readonly rates?: { readonly prices: Prices; readonly hours: number };
   onProgress?(objects: number): void;
+}
+
+export interface Today {
+  readonly entries: readonly Entry[];
+  readonly warnings: readonly Warning[];
+  readonly books: Books;
+}
+
+export function withDefaults(labels: readonly string[], policies: readonly Policy[]): Labels {
+  return new Map(labels.map((label) => [label, defaultsOf({ label, policies, preview: false })]));
 }
 
 /** A cost with no namespace, such as idle capacity, belongs only to a report on the whole cluster. */
@@ -87,28 +98,30 @@ function hiddenDefaults(label: string, { hidden }: Inventory): Warning[] {
   return hidden?.includes("ClusterMetadataPolicy") ? [{ reason: "Assumed", detail }] : [];
 }
 
-export async function measure(
-  inventory: Inventory,
-  request: MeasureRequest,
-): Promise<Omit<Measured, "name">> {
-  const { label, preview, allocations, rates } = request;
+export async function measure(inventory: Inventory, request: MeasureRequest): Promise<Today> {
+  const { label, others = [], preview, selector, match, rates } = request;
   const question = { label, preview, policies: inventory.policies };
   const inScope = await scopeOf(inventory, request);
   const limit = pLimit(CONCURRENCY);
   const tally: Tally = new Map();
-  const labelCheck = createLabelCheck(label);
-  const matcher = allocations && createMatcher(label, defaultsOf(question));
+  const labelCheck = createLabelCheck(label, ...others);
+  const matcher = createMatcher(withDefaults([label, ...others], inventory.policies), selector);
   let frozen: { count: number; cause?: string } = { count: 0 };
   let total = NOTHING;
 
   function place({ object, plan }: Counted, from: Reader): { account: Account; owners: string[] } {
     const { namespace = "" } = object.metadata;
-    const found = attribute({ object, plan, reader: from }, question);
+    const subject = { object, plan, reader: from };
+    const found = attribute(subject, question);
+    const otherValue = (other: string): string | null => {
+      const result = attribute(subject, { ...question, label: other });
+      return "value" in result ? result.value : null;
+    };
     const account =
       "value" in found
-        ? found
+        ? { ...found, others: others.map(otherValue) }
         : { namespace, workload: workloadOf(object, from) ?? nameOf(object), ...found };
-    return { account, owners: matcher ? ownersOf(object, from) : [] };
+    return { account, owners: match ? ownersOf(object, from) : [] };
   }
 
   for await (const page of inventory.pages) {
@@ -119,7 +132,10 @@ export async function measure(
       return { ...item, ...result };
     });
     for (const { object, plan, account, owners, copies = 1 } of placed) {
-      const { namespace = "", name } = object.metadata;
+      const { namespace = "", name, uid, labels } = object.metadata;
+      const excluded = selector !== undefined && !selects(selector, labels);
+      if (match && object.kind === POD.kind) matcher.see({ namespace, name, uid, owners, account, excluded });
+      if (excluded) continue;
       const usage = times(usageOf(object), copies);
       total = add(total, usage);
       book(tally, account, rates ? { ...usage, cost: priceOf(usage, rates.prices, rates.hours) } : usage);
@@ -127,23 +143,17 @@ export async function measure(
       if (isFrozen(key) && "value" in account)
         frozen = { count: frozen.count + copies, cause: frozen.cause ?? key?.detail };
       if (usage.pods > 0) labelCheck.see(`${namespace}/${name}`, labelKeys({ object, plan }, question));
-      if (object.kind === POD.kind) matcher?.see({ namespace, name, owners, account });
     }
     request.onProgress?.(total.pods + total.claims);
   }
-  for (const each of allocations?.costs ?? []) {
-    if (matcher && inScope(each.namespace))
-      book(tally, matcher.accountOf(each), { ...NOTHING, cost: each.cost });
-  }
   return {
     entries: [...tally.values()],
-    period: allocations?.period,
+    books: (cost) => (inScope(cost.namespace) ? matcher.accountOf(cost) : undefined),
     warnings: [
       ...invalidPolicies(inventory),
       ...hiddenDefaults(label, inventory),
       ...frozenLabels(label, frozen, inventory),
       ...(rates ? missingPrices(total, rates.prices) : []),
-      ...(allocations?.warnings ?? []),
       ...labelCheck.warnings(),
     ],
   };

@@ -8,8 +8,9 @@ import { readText } from "../../kube/body.js";
 import { type Env, proxyFromEnv } from "../../kube/proxy.js";
 import { createTransport } from "../../kube/transport.js";
 import { type Allocations, allocationQuery, readAllocations } from "./allocations.js";
+import { daysOf, type Span } from "./window.js";
 
-/** At about 2 kB a Pod, over 100,000 Pods; and half of the longest string that Node can hold. */
+/** At about 2 kB a Pod, over 100,000 Pods in a day; and half of the longest string that Node can hold. */
 const MAX_REPLY_BYTES = 256 * 2 ** 20;
 
 /** In the URL, it stands for a cluster's name in the Fleet file. */
@@ -17,8 +18,8 @@ export const CLUSTER_PLACEHOLDER = "{cluster}";
 
 export interface OpenCostRequest {
   readonly url: URL;
-  readonly label: string;
-  readonly window: string;
+  readonly labels: readonly string[];
+  readonly span: Span;
   readonly env: Env;
   readonly signal: AbortSignal;
   readonly maxBytes?: number;
@@ -52,10 +53,10 @@ function withoutSecrets(text: string, url: URL): string {
 }
 
 async function get(request: OpenCostRequest): Promise<{ status: number; text: string | undefined }> {
-  const { url, label, window, env, signal, maxBytes = MAX_REPLY_BYTES } = request;
+  const { url, labels, span, env, signal, maxBytes = MAX_REPLY_BYTES } = request;
   const query = new URLSearchParams({
     ...Object.fromEntries(url.searchParams),
-    ...allocationQuery(label, window),
+    ...allocationQuery(labels, span),
   });
   const login = basicLogin(url);
   const headers = {
@@ -82,12 +83,12 @@ async function get(request: OpenCostRequest): Promise<{ status: number; text: st
 function adviceFor(status: number): string {
   if (status === 400) return "Check --window";
   if (status === 401 || status === 403) return "Check the user and password in the URL";
-  if (status >= 500) return "Check its log and its Prometheus, or try a shorter --window";
+  if (status >= 500) return "Check its log and its Prometheus";
   return "Give the address of its API, usually port 9003; redirects are not followed";
 }
 
-export async function fetchAllocations(request: OpenCostRequest): Promise<Allocations> {
-  const { url, label, signal } = request;
+async function fetchDay(request: OpenCostRequest): Promise<{ text: string; allocations: Allocations }> {
+  const { url, labels, signal } = request;
   const failure = (what: string): UserError =>
     new UserError(`OpenCost at ${url.origin}${url.pathname} ${what}`);
   const { status, text } = await get(request).catch((error: NodeJS.ErrnoException) => {
@@ -97,7 +98,8 @@ export async function fetchAllocations(request: OpenCostRequest): Promise<Alloca
         : `did not answer: ${messageOf(error) || error.code}. Check the URL, and any port-forward`,
     );
   });
-  if (text === undefined) throw failure("sent a reply that is too large to read. Try a shorter --window");
+  if (text === undefined)
+    throw failure("sent a reply that is too large to read. Try a --window shorter than a day");
 
   const reply = parseJson(text);
   const body = isRecord(reply) ? reply : {};
@@ -108,7 +110,25 @@ export async function fetchAllocations(request: OpenCostRequest): Promise<Alloca
     const cause = withoutSecrets(said, url).replace(/\s+/g, " ").trim().slice(0, 200);
     throw failure(`answered ${code}${cause && `: ${cause}`}. ${adviceFor(code)}`);
   }
-  const allocations = readAllocations(reply, label);
-  if (!("problem" in allocations)) return allocations;
+  const allocations = readAllocations(reply, labels);
+  if (!("problem" in allocations)) return { text, allocations };
   throw failure(`sent something other than allocations (${allocations.problem}). ${adviceFor(code)}`);
+}
+
+const REPEATED =
+  "OpenCost gave the same reply for different days, which is counted once; check for a cache that ignores the query";
+
+/**
+ * Asks for one day at a time. For a longer window OpenCost gives each Pod its last labels for all of it, and hides
+ * the days that it has no data for. It computes day by day in any case, so this is no more work for it.
+ */
+export async function* fetchDays(request: OpenCostRequest): AsyncGenerator<Allocations> {
+  let last: string | undefined;
+  for (const span of daysOf(request.span)) {
+    const { text, allocations } = await fetchDay({ ...request, span });
+    // Each allocation names its window, so no two days' are the same.
+    const repeated = text === last && allocations.count > 0;
+    last = text;
+    yield repeated ? { ...allocations, costs: [], unpriced: 0, warning: REPEATED } : allocations;
+  }
 }

@@ -10,6 +10,8 @@ export interface Usage {
   readonly storageBytes: number;
   /** Absent when the report has no source of money. */
   readonly cost?: number;
+  /** The part of `cost` that is a share of idle capacity. */
+  readonly sharedIdle?: number;
 }
 
 export type Priced = "cpu" | "memory" | "gpu" | "storage";
@@ -26,10 +28,11 @@ export type Attribution = "as-today" | "as-billed";
 export interface Pricing {
   readonly source: "OpenCost" | "Prices";
   readonly window: string;
-  /** The times that the window stood for. Absent if it is only a length. */
+  /** The times that the window stood for. Given with OpenCost. */
   readonly period?: Period;
   /** Given with OpenCost. As billed, nothing has Pods, claims or requests, since those are today's. */
   readonly attribute?: Attribution;
+  readonly shareIdle?: boolean;
   /** Set only by the user, since OpenCost does not name its currency. */
   readonly currency?: string;
   readonly hourlyPrices?: Prices;
@@ -44,13 +47,19 @@ export interface Row extends Usage {
   readonly value?: string;
   /** With several labels, the value of each, or null for none. */
   readonly values?: readonly (string | null)[];
-  /** The part of `cost` that is a share of idle capacity. */
-  readonly sharedIdle?: number;
 }
 
 /** Why something has no value that counts. */
 export interface Why {
-  readonly reason: Reason | "NoPolicy" | "NoValue" | "Default" | "EmptyValue" | "NotWritten" | "Gone";
+  readonly reason:
+    | Reason
+    | "NoPolicy"
+    | "NoValue"
+    | "Default"
+    | "EmptyValue"
+    | "NotWritten"
+    | "Gone"
+    | "NotRecorded";
   readonly policy?: string;
   readonly detail: string;
 }

@@ -20,7 +20,19 @@ export function add(a: Usage, b: Usage): Usage {
     gpus: a.gpus + b.gpus,
     storageBytes: a.storageBytes + b.storageBytes,
     ...((a.cost ?? b.cost) !== undefined && { cost: (a.cost ?? 0) + (b.cost ?? 0) }),
+    ...((a.sharedIdle ?? b.sharedIdle) !== undefined && {
+      sharedIdle: (a.sharedIdle ?? 0) + (b.sharedIdle ?? 0),
+    }),
   };
+}
+
+export function toCents(amount: number): number {
+  // Adding zero turns -0 into 0, which would print as "-0.00".
+  return Math.round(amount * 100) / 100 + 0;
+}
+
+export function formatMoney(amount: number): string {
+  return amount.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 }
 
 /** Each basis, in the unit that people and prices use. */
