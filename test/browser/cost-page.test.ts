@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { costPage } from "../../functions/cli/views/cost-page.js";
 import { launchBrowser } from "../support/browser.js";
 import { podmark } from "../support/cli.js";
-import { booked, fleetReport, GIB, reportOf, unowned } from "../support/cost.js";
+import { booked, closedMonth, fleetReport, GIB, reportOf, unowned } from "../support/cost.js";
 import { manifest } from "../support/factories.js";
 import { saveYaml } from "../support/fleet.js";
 import { folder } from "../support/folder.js";
@@ -41,6 +41,20 @@ test("shows coverage, bars to scale and the list to fix, with no script and no r
   );
   expect(await page.locator(".alert").innerText()).toContain("asia");
   expect(noise).toEqual([]);
+});
+
+test("compares a closed month with the one before, and shows nothing of today", async () => {
+  const { page } = await open(costPage(closedMonth(), 20), { viewport: { width: 360, height: 740 } });
+  const rows = await page.locator("#comparison tbody tr").allInnerTexts();
+  expect(rows.map((row) => row.split("\t"))).toContainEqual([
+    "search / prod",
+    "0.00",
+    "99.00",
+    "-99.00",
+    "-100.0%",
+  ]);
+  expect(await page.locator("body").innerText()).not.toMatch(/CPU|today/);
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
 });
 
 test("keeps markup in a table's value as text", async () => {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createCostExample, identities, listCostObjects } from "../../infra/demo/cost.js";
 import { examplePath, waitForResources } from "../../infra/demo/examples.js";
+import { billing } from "../support/billing.js";
 import { podmark, ROOT, startDaemon } from "../support/cli.js";
 import { freshNamespace, workloadSpec } from "../support/cluster.js";
 import { fleetOf, kubeconfigOf, saveYaml } from "../support/fleet.js";
@@ -197,6 +198,38 @@ test("a fleet's costs add up to OpenCost's, and a cluster that fails is named", 
   expect(report.stdout + report.stderr + readFileSync(page, "utf8")).not.toContain("s3cret");
   expect(part.stdout.split("\n").slice(1)).toEqual([expect.stringContaining('"web",1,0,0,0,0,0,15.01,'), ""]);
   expect(twice).toMatchObject({ code: 2, stderr: expect.stringContaining("put {cluster} in the URL") });
+});
+
+test("after a relabelling, a month as billed is the same, and as of today it warns", async () => {
+  const ns = await freshNamespace(sandbox);
+  const labels = { "cost-center": "dba", env: "prod" };
+  await ns.pod("db-0", { labels });
+  const { metadata } = await ns.get("Pod", "db-0");
+  const { url } = await serveOpenCost(
+    billing([
+      { name: `${ns.name}/db-0 ${metadata.uid}`, perDay: 2000 / 30, labels },
+      { name: `${ns.name}/db-1 0f0f`, perDay: 1000 / 30, labels, until: "2025-12-02" },
+      { name: "deleted/job", perDay: 1, labels },
+    ]),
+  );
+  const november = ["--opencost", url, "--window", "2025-11", "-n", ns.name];
+  const billed = [...november, "--attribute", "as-billed"];
+  const csv = [...billed, "--by", "env", "--compare", "-o", "csv"];
+  const close = () => Promise.all([cost(november), cost(billed), run(csv)]);
+
+  const [today, first, sheet] = await close();
+  expect([costsOf(today), today.stderr, costsOf(first)]).toEqual([{ dba: 3000 }, "", { dba: 3000 }]);
+  expect(sheet.stdout).toContain('"dba","env=prod","prod",,,,,,,3000,,3100,-100\n');
+
+  await sandbox.kubectl(["label", "pod", "db-0", "-n", ns.name, "--overwrite", "cost-center=storage"]);
+  await ns.pod("db-2", { labels: { "cost-center": "storage" } });
+  const [moved, second, sheetAgain] = await close();
+  expect(costsOf(moved)).toEqual({ storage: 2000, dba: 1000 });
+  expect(moved.clusters[0].warnings).toMatchObject([{ reason: "Relabelled" }]);
+  expect(moved.stderr).toMatch(/2,000.00 from cost-center=dba to storage.*--attribute as-billed/);
+  expect(second.stdout.replace(second.time, first.time)).toBe(first.stdout);
+  expect([second.stderr, sheetAgain.stdout]).toEqual(["", sheet.stdout]);
+  expect(costsOf(await cost([...billed, "-n", "deleted"]))).toEqual({ dba: 30 });
 });
 
 test("what cannot be measured does not pass", async () => {

@@ -69,3 +69,46 @@ it("totals are the source's to the cent, and every list adds up to its total", (
     expect(report.total.pods).toBe(sum(sources.flat(), ({ usage }) => usage.pods));
   });
 });
+
+it("shared idle cost is in proportion and adds up, and neither a second label nor order moves a cent", () => {
+  const account = fc.oneof(
+    fc.record({ value: fc.constantFrom("a", "b", "c"), others: fc.tuple(fc.constantFrom("x", "y", null)) }),
+    fc.constantFrom("Idle", "Unmounted").map((overhead) => ({ overhead })),
+    fc.nat(3).map((index) => unowned(`Pod/${index}`)),
+  );
+  // Few different amounts, so that remainders are often equal.
+  const cost = fc.oneof(
+    fc.integer({ min: -2, max: 9 }).map((n) => n / 256),
+    fc.nat(2e9).map((n) => n / 1024),
+  );
+  function report(entries, shareIdle) {
+    const tally = new Map();
+    for (const [account, cost] of entries) book(tally, account, booked("", { cost }).usage);
+    return reportOf(
+      { eu: [...tally.values()] },
+      { pricing: { source: "OpenCost", window: "7d", shareIdle } },
+    );
+  }
+  const share = ({ sharedIdle }) => cents({ cost: sharedIdle });
+  check(fc.array(fc.tuple(account, cost), { size: "medium" }), (entries) => {
+    const firstOnly = entries.map(([{ others, ...account }, cost]) => [account, cost]);
+    const [plain, shared, split] = [report(firstOnly, false), report(firstOnly, true), report(entries, true)];
+    const bearers = plain.rows.filter(({ type, cost }) => cost > 0 && /Value|Unattributed/.test(type));
+    const idle = bearers.length > 0 ? cents(plain.rows.find(({ type }) => type === "Idle") ?? {}) : 0;
+    expect([cents(shared.total), sum(shared.rows, cents), sum(split.rows, cents)]).toEqual(
+      Array(3).fill(cents(plain.total)),
+    );
+    expect([sum(shared.rows, share), share(split.total)]).toEqual([idle, idle]);
+    expect(shared.coverage).toEqual(plain.coverage);
+    const like = ({ rows }, row) =>
+      rows.filter(({ type, value }) => type === row.type && value === row.value);
+    for (const row of bearers) {
+      const [after] = like(shared, row);
+      expect(Math.abs(share(after) - (idle * cents(row)) / sum(bearers, cents))).toBeLessThan(1.0001);
+      expect(cents(after)).toBe(cents(row) + share(after));
+      expect(sum(like(split, row), cents)).toBe(cents(after));
+    }
+    expect(sum(split.unattributed, cents)).toBe(sum(like(split, { type: "Unattributed" }), cents));
+    expect(report(entries.toReversed(), true)).toEqual(split);
+  });
+});

@@ -61,3 +61,50 @@ export function fleetReport() {
     { period: { start: "2026-03-01T00:00:00.000Z", end: "2026-03-08T00:00:00.000Z" } },
   );
 }
+
+/** A month as billed, by two labels, with idle cost shared out, beside the month before. */
+export function closedMonth() {
+  const paid = (value, env, cost) => booked({ value, others: [env] }, { cost });
+  const job = unowned("Job/import", {
+    reason: "NotRecorded",
+    detail: "OpenCost recorded no team for its Pods",
+  });
+  const idle = (cost) => booked({ overhead: "Idle" }, { cost });
+  const october = [
+    paid("dba", "prod", 2400),
+    paid("search", "prod", 90),
+    paid("web", "prod", 1200),
+    idle(369),
+  ];
+  const period = (start, end) => ({
+    start: `2026-${start}-01T00:00:00.000Z`,
+    end: `2026-${end}-01T00:00:00.000Z`,
+  });
+  return reportOf(
+    {
+      eu: [
+        paid("dba", "prod", 2700),
+        paid("web", "prod", 1100),
+        paid("dba", null, 300),
+        booked(job, { cost: 100 }),
+        booked({ overhead: "Unmounted" }, { cost: 9.5 }),
+        idle(1000),
+      ],
+    },
+    {
+      label: "team",
+      labels: ["team", "env"],
+      pricing: {
+        source: "OpenCost",
+        window: "2026-11",
+        currency: "EUR",
+        attribute: "as-billed",
+        shareIdle: true,
+      },
+    },
+    {
+      period: period(11, 12),
+      earlier: [{ window: "2026-10", period: period(10, 11), partial: false, entries: october }],
+    },
+  );
+}

@@ -1,4 +1,4 @@
-// Stands in for OpenCost, with replies in the shape of its allocation API.
+// Stands in for OpenCost, with replies in the shape of its allocation API. `billing.ts` gives ones that follow the query.
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";

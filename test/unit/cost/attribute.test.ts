@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { createMatcher } from "../../../shared/commands/cost/accounts.js";
 import { attribute, labelKeys } from "../../../shared/commands/cost/attribute.js";
 import { createLabelCheck } from "../../../shared/commands/cost/downstream.js";
+import { createMatcher } from "../../../shared/commands/cost/matcher.js";
 import { readerOf } from "../../../shared/core/library.js";
 import { parsePolicy, plan, sourcesFrom } from "../../../shared/index.js";
 import { unowned } from "../../support/cost.js";
@@ -123,7 +123,7 @@ describe("what breaks downstream", () => {
 });
 
 describe("a cost from OpenCost", () => {
-  const matcher = createMatcher("cc", new Set(["shared"]));
+  const matcher = createMatcher(new Map([["cc", new Set(["shared"])]]));
   const see = (name, owners, account) => matcher.see({ namespace: "shop", name, owners, account });
   see("web-1", ["ReplicaSet/web-a", "Deployment/web", "Database/main"], { value: "a" });
   see("report-1", ["Job/report-29000001", "CronJob/report"], { value: "b" });
@@ -134,16 +134,16 @@ describe("a cost from OpenCost", () => {
   const gone = (workload) => ({ reason: "Gone", workload });
 
   it.each([
-    ["of a live Pod goes by today's label", { pod: "web-1", recorded: "old" }, { value: "a" }],
+    ["of a live Pod goes by today's label", { pod: "web-1", recorded: { cc: "old" } }, { value: "a" }],
     [
       "of a gone Pod keeps the label it had",
-      { recorded: "old", ...of("deployment", "web") },
+      { recorded: { cc: "old" }, ...of("deployment", "web") },
       { value: "old" },
     ],
     ["with no label follows its controller", of("deployment", "web"), { value: "a" }],
     [
       "with a default follows its controller",
-      { recorded: "shared", ...of("deployment", "web") },
+      { recorded: { cc: "shared" }, ...of("deployment", "web") },
       { value: "a" },
     ],
     ["of an earlier run follows the CronJob", of("job", "report-29000000"), { value: "b" }],
@@ -151,7 +151,7 @@ describe("a cost from OpenCost", () => {
     ["joins an unattributed workload", of("deployment", "trial"), { reason: "NoPolicy" }],
     ["is not guessed where Pods differ", of("statefulset", "mixed"), gone("StatefulSet/mixed")],
     ["is not taken for a namesake elsewhere", { namespace: "bank", pod: "web-1" }, gone("Pod/web-1")],
-    ["with only a default is unattributed", { recorded: "shared" }, gone("Pod/x")],
+    ["with only a default is unattributed", { recorded: { cc: "shared" } }, gone("Pod/x")],
     ["with no Pod is named by its namespace", { pod: undefined }, gone("Namespace/shop")],
   ])("%s", (_, cost, account) => {
     expect(matcher.accountOf({ namespace: "shop", pod: "x", cost: 1, ...cost })).toMatchObject(account);

@@ -2,7 +2,15 @@ import { expect, it } from "vitest";
 import { createProgram } from "../../../functions/cli/program.js";
 
 it.each([
-  ["--by a,b", "A label's key is"],
+  ["--by a,", "A label's key is"],
+  ["--by env,team", "names team twice"],
+  ["--attribute as-billed --price cpu=1/hour", "so it needs --opencost"],
+  ["--attribute as-billed --opencost http://127.0.0.1:1 -f p.yaml", "no draft can change"],
+  ["--attribute as-billed --opencost http://127.0.0.1:1 --basis cpu", "measures today's objects"],
+  ["--attribute billed", "as-today, as-billed"],
+  ["--compare --price cpu=1/hour", "--compare needs --opencost"],
+  ["--share-idle --price cpu=1/hour", "--share-idle needs --opencost"],
+  ["--window 2999-01 --opencost http://127.0.0.1:1", "has not begun"],
   ["--price cpu=0.03", "like cpu=0.03/hour"],
   ["--price cpu=0,03/hour", "like cpu=0.03/hour"],
   ["--price disk=1/month", "cpu, memory, gpu or storage"],

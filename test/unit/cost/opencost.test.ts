@@ -1,17 +1,24 @@
 import { expect, it } from "vitest";
-import { allocationUrl, fetchAllocations } from "../../../shared/commands/cost/opencost.js";
+import { completenessOf } from "../../../shared/commands/cost/completeness.js";
+import { allocationUrl, fetchDays } from "../../../shared/commands/cost/opencost.js";
 import { replyOf, serveOpenCost, step } from "../../support/opencost.js";
 
-function read(address, more = {}) {
+const march = (from, to) => ({ start: Date.UTC(2026, 2, from), end: Date.UTC(2026, 2, to) });
+
+async function read(address, more = {}) {
   const { signal } = new AbortController();
-  return fetchAllocations({
+  const request = {
     url: allocationUrl(address),
-    label: "a.io/cc",
-    window: "7d",
+    labels: ["a.io/cc"],
+    span: march(1, 2),
     env: {},
     signal,
     ...more,
-  });
+  };
+  const days = [];
+  for await (const day of fetchDays(request)) days.push(day);
+  const { period, warnings } = completenessOf(request.span, days, Date.UTC(2026, 3));
+  return { costs: days.flatMap(({ costs }) => costs), period, warnings };
 }
 
 const readReply = async (reply, status = 200) => read((await serveOpenCost(reply, status)).url);
@@ -23,12 +30,13 @@ it.each([
   ["/allocation/compute", "/allocation/compute"],
 ])("asks the address %j at %s, by Pod and renamed label, with idle costs", async (given, path) => {
   const { url, requests } = await serveOpenCost(replyOf());
-  await read(`${url}${given}?resolution=1h&window=1d`);
+  await read(`${url}${given}?resolution=1h&window=1d&step=7d`);
   const asked = new URL(requests[0].url, url);
   expect(asked.pathname).toBe(path);
   expect(Object.fromEntries(asked.searchParams)).toEqual({
     resolution: "1h",
-    window: "7d",
+    window: "2026-03-01T00:00:00Z,2026-03-02T00:00:00Z",
+    step: "86400s",
     aggregate: "namespace,pod,label:a_io_cc",
     includeIdle: "true",
     accumulate: "true",
@@ -37,6 +45,7 @@ it.each([
 
 it("keeps every cost of every step, and tells Pods from overhead", async () => {
   const web = { controllerKind: "deployment", controller: "web" };
+  const recorded = { "a.io/cc": "00420" };
   const first = step({
     "shop/web-1/00420": [1.5, web],
     "shop/bare/__unallocated__": 0.25,
@@ -48,20 +57,20 @@ it("keeps every cost of every step, and tells Pods from overhead", async () => {
   const last = step({ "shop/web-1/00420": 1, "__idle__/__idle__/__idle__": -0.01 }, 3);
   expect(await readReply(replyOf(first, null, {}, last))).toEqual({
     costs: [
+      { overhead: "Idle", cost: 4 },
+      { overhead: "Unallocated", cost: 0.5 },
+      { overhead: "Unmounted", namespace: "__unmounted__", cost: 3 },
+      { namespace: "shop", pod: "bare", recorded: {}, cost: 0.25 },
+      { overhead: "Unmounted", namespace: "shop", cost: 2 },
       {
         namespace: "shop",
         pod: "web-1",
         controller: { kind: "deployment", name: "web" },
-        recorded: "00420",
+        recorded,
         cost: 1.5,
       },
-      { namespace: "shop", pod: "bare", cost: 0.25 },
-      { overhead: "Idle", cost: 4 },
-      { overhead: "Unallocated", cost: 0.5 },
-      { overhead: "Unmounted", namespace: "shop", cost: 2 },
-      { overhead: "Unmounted", namespace: "__unmounted__", cost: 3 },
-      { namespace: "shop", pod: "web-1", recorded: "00420", cost: 1 },
       { overhead: "Idle", cost: -0.01 },
+      { namespace: "shop", pod: "web-1", recorded, cost: 1 },
     ],
     period: { start: "2026-03-01T00:00:00.000Z", end: "2026-03-04T00:00:00.000Z" },
     warnings: [],
@@ -71,9 +80,17 @@ it("keeps every cost of every step, and tells Pods from overhead", async () => {
 it("takes a reply that is summed up by namespace", async () => {
   const { costs } = await readReply(replyOf(step({ shop: 2, bank: [1, { labels: { a_io_cc: "x" } }] })));
   expect(costs).toEqual([
-    { namespace: "shop", cost: 2 },
-    { namespace: "bank", recorded: "x", cost: 1 },
+    { namespace: "bank", recorded: { "a.io/cc": "x" }, cost: 1 },
+    { namespace: "shop", recorded: {}, cost: 2 },
   ]);
+});
+
+it("counts a reply once if the server gives it for every day", async () => {
+  const { url } = await serveOpenCost(replyOf(step({ "a/b/c": 1 })));
+  expect(await read(url, { span: march(1, 4) })).toMatchObject({
+    costs: [{ cost: 1 }],
+    warnings: [{ reason: "PartialWindow" }, { detail: expect.stringContaining("the same reply") }],
+  });
 });
 
 it.each([

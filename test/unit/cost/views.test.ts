@@ -1,9 +1,10 @@
+import { readFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { expect, it } from "vitest";
 import { renderLines } from "../../../functions/cli/output.js";
 import { costLines } from "../../../functions/cli/views/cost.js";
 import { costCsv } from "../../../functions/cli/views/cost-csv.js";
-import { booked, fleetReport, reportOf, unowned } from "../../support/cost.js";
+import { booked, closedMonth, fleetReport, reportOf, unowned } from "../../support/cost.js";
 
 const golden = (name, text) => expect(text).toMatchFileSnapshot(`../../golden/cost/${name}`);
 const text = (report, limit = 20) => renderLines(costLines(report, limit), false);
@@ -12,6 +13,22 @@ it("shows a fleet as text, CSV and data", async () => {
   await golden("fleet.txt", text(fleetReport()));
   await golden("fleet.csv", costCsv(fleetReport()));
   await golden("fleet.json.txt", `${JSON.stringify(fleetReport(), null, 2)}\n`);
+});
+
+it("shows a closed month beside the one before", async () => {
+  await golden("month.txt", text(closedMonth()));
+  await golden("month.csv", costCsv(closedMonth()));
+  const guide = readFileSync(new URL("../../../docs/guides/cost.md", import.meta.url), "utf8");
+  expect(guide).toContain(text(closedMonth()).split("\n\n")[0]);
+});
+
+it("shows no change from a window that has no data", () => {
+  const earlier = [{ window: "2026-10", partial: true, entries: [] }];
+  const report = reportOf({ eu: [booked("a", { cost: 5 })] }, {}, { earlier });
+  expect(text(report)).toMatch(
+    /^a .* 100.0% +- +- +-$.*Previous is October 2026, for which data is missing/ms,
+  );
+  expect(parse(costCsv(report), { columns: true })).toMatchObject([{ previous_cost: "", change: "" }]);
 });
 
 it("shows no money when it has none, and only the largest workloads", async () => {
