@@ -147,8 +147,10 @@ export function moneyWords(report: CostReport): string {
   if (pricing === undefined) return "There are no costs, since no prices were given.";
   const window = windowWords(pricing.window);
   if (pricing.hourlyPrices !== undefined) {
-    const time = isMonth(pricing.window) ? `a month as long as ${window}` : window;
-    return `Costs are an estimate for ${time} of today's requests, at ${priceWords(pricing.hourlyPrices)}.`;
+    const what = isMonth(pricing.window)
+      ? `today's requests kept for all of ${window}`
+      : `${window} of today's requests`;
+    return `Costs are an estimate for ${what}, at ${priceWords(pricing.hourlyPrices)}.`;
   }
   const period = widestPeriod(clusters);
   const data = period ? `, with data from ${formatTime(period.start)} to ${formatTime(period.end)}` : "";
