@@ -1,13 +1,16 @@
 // Imported by `--help`, so it stays free of heavy modules.
 import { InvalidArgumentError } from "commander";
 import { parseSelector } from "../../shared/core/object/label-selector-text.js";
+import type { MapName } from "../../shared/core/object/object.js";
 import type { Requirement } from "../../shared/core/object/selector.js";
 import {
   CLUSTER_NAME_PATTERN,
+  isKeyIn,
   isLabelKey,
   isLabelValue,
   KEY_RULE,
   LABEL_VALUE_RULE,
+  splitEdit,
 } from "../../shared/core/object/syntax.js";
 import { DAY_MS, durationMs, MAX_LIFETIME_MS } from "../../shared/core/time/duration.js";
 
@@ -59,14 +62,24 @@ export function parseServiceAccount(text: string): { namespace: string; name: st
 export type LabelEdits = Readonly<Record<string, string | null>>;
 
 /** `KEY=VALUE` sets and `KEY-` removes, as in `kubectl label`. */
-export function collectLabel(text: string, edits: LabelEdits = {}): LabelEdits {
-  const [, key = "", value] = /^([^=]*)(?:=(.*)|-)$/s.exec(text) ?? [];
+function parseEdit(map: MapName, text: string): [key: string, value: string | null] {
+  const [key = "", value = null] = splitEdit(text) ?? [];
   if (key === "") throw new InvalidArgumentError("Write KEY=VALUE, or KEY- to remove one.");
-  if (!isLabelKey(key)) throw new InvalidArgumentError(`A key is ${KEY_RULE}.`);
+  if (!isKeyIn(map, key)) throw new InvalidArgumentError(`A key is ${KEY_RULE}.`);
+  return [key, value];
+}
+
+export function collectAnnotation(text: string, edits: LabelEdits = {}): LabelEdits {
+  const [key, value] = parseEdit("annotations", text);
+  return { ...edits, [key]: value };
+}
+
+export function collectLabel(text: string, edits: LabelEdits = {}): LabelEdits {
+  const [key, value] = parseEdit("labels", text);
   if (/,.*[=-]/.test(value ?? ""))
     throw new InvalidArgumentError("Give one label, and repeat the flag for each other.");
   if (!isLabelValue(value ?? "")) throw new InvalidArgumentError(`A value is ${LABEL_VALUE_RULE}.`);
-  return { ...edits, [key]: value ?? null };
+  return { ...edits, [key]: value };
 }
 
 export interface ListenAddress {

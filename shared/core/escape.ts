@@ -3,9 +3,14 @@
 /** Control characters but the newline, those that set the direction of text, and YAML 1.1's other line breaks. */
 const UNSAFE = /(?!\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029\ufeff\ufffe\uffff]/gu;
 
+/** As JSON, YAML and CEL all spell it. */
+export function escapeCharacter(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
 /** Spells those characters as `\uXXXX`. In JSON they occur only inside strings, so its meaning stays. */
 export function escapeControls(text: string): string {
-  return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(UNSAFE, escapeCharacter);
 }
 
 export function toJson(value: unknown): string {

@@ -1,19 +1,12 @@
 // Gives saved and hand-written manifests what the API server would have given them.
 
 import { type FieldPath, readPath } from "../core/object/field-path.js";
-import { formatKind, kindMatches, NAMESPACE } from "../core/object/kind.js";
+import { CLUSTER_SCOPED_KINDS, formatKind, kindMatches, NAMESPACE } from "../core/object/kind.js";
 import { type KubeObject, kindOf, NAMESPACE_NAME_LABEL, type OwnerReference } from "../core/object/object.js";
 import { withDefaults } from "../core/template/pod.js";
 
 const CLUSTER_SCOPED: readonly string[] = [
-  "Namespace",
-  "Node",
-  "PersistentVolume",
-  "StorageClass.storage.k8s.io",
-  "PriorityClass.scheduling.k8s.io",
-  "IngressClass.networking.k8s.io",
-  "ClusterRole.rbac.authorization.k8s.io",
-  "ClusterRoleBinding.rbac.authorization.k8s.io",
+  ...CLUSTER_SCOPED_KINDS,
   "CustomResourceDefinition.apiextensions.k8s.io",
   "ClusterMetadataPolicy.podmark.dev",
   "ClusterLedger.podmark.dev",

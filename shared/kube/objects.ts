@@ -236,10 +236,11 @@ export async function deleteObject(
   connection: Connection,
   { resource, namespace, name }: ObjectAddress,
   preconditions?: Pick<KubeObject["metadata"], "uid" | "resourceVersion">,
+  { dryRun }: Pick<WriteOptions, "dryRun"> = {},
 ): Promise<boolean> {
   // Without a name, the path would delete the whole collection.
   const path = resourcePath(resource, { namespace, name: name ?? "" });
-  return connection
-    .request({ method: "DELETE", path, body: preconditions && { preconditions } })
-    .then(() => true, onFailure("NotFound", false));
+  // With a body, the server takes its options from there and not from the query.
+  const body = preconditions || dryRun ? { preconditions, dryRun: dryRun ? ["All"] : undefined } : undefined;
+  return connection.request({ method: "DELETE", path, body }).then(() => true, onFailure("NotFound", false));
 }

@@ -15,7 +15,7 @@ const BUNDLES = [
 ];
 const FOLDERS = ["/etc/ssl/certs", "/etc/pki/tls/certs"];
 
-const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+export const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 /** Node 22.15 added this. It knows the stores of macOS and Windows, which are not files. */
 const { getCACertificates }: typeof tls & { getCACertificates?(store: "default" | "system"): string[] } = tls;
@@ -51,7 +51,7 @@ function systemAuthorities({
       : tls.rootCertificates),
   ];
   // One by one, since Node stops reading a bundle at a damaged entry. Most occur several times, and parsing is slow.
-  const all = texts.flatMap((text) => text.match(CERTIFICATE) ?? []);
+  const all = texts.flatMap((text) => text.match(PEM_CERTIFICATE) ?? []);
   return [...new Map(all.map((pem) => [pem.replace(/\s/g, ""), pem])).values()];
 }
 

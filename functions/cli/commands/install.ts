@@ -6,6 +6,7 @@ import { messageOf, UserError } from "../../../shared/core/errors.js";
 import { sanitize } from "../../../shared/core/plan/sanitize.js";
 import { decodeText } from "../../../shared/core/text.js";
 import { systemClock } from "../../../shared/core/time/clock.js";
+import { PEM_CERTIFICATE } from "../../../shared/kube/trust.js";
 import type { LabelEdits } from "../flags.js";
 import { show } from "../output.js";
 import { type CommandFlags, withSession } from "../session.js";
@@ -21,7 +22,7 @@ interface InstallFlags extends CommandFlags {
 async function readAuthorities(file: string): Promise<string> {
   try {
     const { text } = decodeText(await readFile(file));
-    const blocks = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+    const blocks = text.match(PEM_CERTIFICATE);
     if (blocks === null) throw new Error("it holds no PEM certificate");
     return blocks.map((block) => new X509Certificate(block).toString()).join("");
   } catch (error) {

@@ -4,6 +4,7 @@ import { parseOperands } from "../../../shared/commands/label/operands.js";
 import { store } from "../../../shared/commands/label/store.js";
 import { UserError } from "../../../shared/core/errors.js";
 import { describeKey, type KubeObject, type MapName } from "../../../shared/core/object/object.js";
+import { formatTime } from "../../../shared/core/policy/active.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
 import { type Line, plural, renderLines, show, warn } from "../output.js";
 import { type CommandFlags, withSession } from "../session.js";
@@ -19,7 +20,7 @@ interface OneOffFlags extends CommandFlags {
 
 /** In whole seconds, and never early. */
 function endAfter(ms: number): string {
-  return new Date(Math.ceil((clock.now() + ms) / 1000) * 1000).toISOString().replace(".000", "");
+  return formatTime(Math.ceil((clock.now() + ms) / 1000) * 1000);
 }
 
 function policyLines({ save, remove, home, request }: Proposal, suffix: string): Line[] {

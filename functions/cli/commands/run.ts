@@ -9,6 +9,7 @@ import type { MayPatch } from "../../../shared/controller/watcher/patch-right.js
 import { UserError } from "../../../shared/core/errors.js";
 import { NAMESPACE } from "../../../shared/core/object/kind.js";
 import type { Settings } from "../../../shared/core/policy/installation.js";
+import { NOT_IN_FORCE } from "../../../shared/core/policy/installation.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
 import { fenced } from "../../../shared/kube/fence.js";
 import { LEASE } from "../../../shared/kube/lease.js";
@@ -84,8 +85,7 @@ async function check(flags: RunFlags, cluster: Omit<Served, "name">, log: Logger
   }
   // Reading one namespace's view proves that the policies' CRDs and the Installation are there.
   const { settings, uninstalling } = (await openView(cluster, "default")).installation;
-  if (uninstalling)
-    log.warn("no policy is in force since `podmark uninstall`; run `podmark install` to resume");
+  if (uninstalling) log.warn(NOT_IN_FORCE);
   return settings;
 }
 

@@ -1,6 +1,6 @@
 import { deleteAdmission } from "../../../shared/commands/install/admission.js";
 import { deleteDefinitions } from "../../../shared/commands/install/crds.js";
-import { storedPolicies } from "../../../shared/commands/plan/live.js";
+import { readVisible } from "../../../shared/commands/plan/visible.js";
 import { withdraw } from "../../../shared/commands/uninstall/withdraw.js";
 import { policyId } from "../../../shared/core/policy/parse.js";
 import { systemClock } from "../../../shared/core/time/clock.js";
@@ -28,7 +28,8 @@ export default function uninstall(flags: UninstallFlags): Promise<void> {
     const admission = await deleteAdmission(connection, discovery.catalog(), dryRun);
     const { cleaned, left } = await withdraw(session, systemClock, dryRun);
     const kept = flags.keepCrds ? KEPT : left.length > 0 && !flags.force ? HELD : undefined;
-    const policies = kept === undefined ? (await storedPolicies(connection, [undefined])).map(policyId) : [];
+    const policies =
+      kept === undefined ? (await readVisible(connection, [undefined])).manifests.map(policyId) : [];
     const deleted = kept === undefined ? await deleteDefinitions(connection, systemClock, dryRun) : [];
     const result = {
       dryRun,

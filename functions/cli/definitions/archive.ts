@@ -1,11 +1,6 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseClusterName, parseTime } from "../flags.js";
+import { type Command, Option } from "commander";
+import { parseClusterName, parseCount, parseTime } from "../flags.js";
 import { filesOption, implement, outputOption } from "./common.js";
-
-function count(text: string): number {
-  if (/^\d{1,6}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Write a whole number below a million.");
-}
 
 function reading(command: Command): Command {
   return command
@@ -32,7 +27,7 @@ function defineDeadLetters(program: Command): void {
       .command(name)
       .description(description)
       .requiredOption("--dead-letter-queue-url <url>", "the stack's DeadLetterQueueUrl")
-      .option("--limit <count>", "look at no more than this many", count, 1000)
+      .option("--limit <count>", "look at no more than this many", parseCount(0), 1000)
       .addOption(outputOption());
 
   implement(
@@ -74,7 +69,7 @@ export function defineArchive(program: Command): void {
       .addOption(object())
       .addOption(policy())
       .option("--decision <id>", "only this decision")
-      .option("--limit <count>", "list this many that differ, and as many unknown", count, 20)
+      .option("--limit <count>", "list this many that differ, and as many unknown", parseCount(0), 20)
       .addOption(
         new Option("--export <dir>", "write one decision as files for `plan --objects`").conflicts(
           "filename",

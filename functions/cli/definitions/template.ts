@@ -1,16 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { isAnnotationKey, KEY_RULE } from "../../../shared/core/object/syntax.js";
-import { collectLabel, type LabelEdits } from "../flags.js";
+import { collectAnnotation, collectLabel } from "../flags.js";
 import { durationOption, filesOption, implement, namespaceOption, outputOption } from "./common.js";
-
-function collectAnnotation(text: string, edits: LabelEdits = {}): LabelEdits {
-  const equals = text.indexOf("=");
-  if (equals < 0 && !text.endsWith("-"))
-    throw new InvalidArgumentError("Write KEY=VALUE, or KEY- to remove one.");
-  const key = text.slice(0, equals);
-  if (!isAnnotationKey(key)) throw new InvalidArgumentError(`A key is ${KEY_RULE}.`);
-  return { ...edits, [key]: equals < 0 ? null : text.slice(equals + 1) };
-}
 
 function collectGlob(text: string, globs: readonly string[] = []): string[] {
   if (!/^[\w./*-]+$/.test(text))

@@ -1,7 +1,7 @@
 import { IDENTITY } from "../../../shared/commands/fleet/content.js";
 import type { ClusterPlan, FleetPlan } from "../../../shared/commands/fleet/draft.js";
 import type { ClusterResult, ObjectChange, RolloutResult } from "../../../shared/commands/fleet/types.js";
-import { groupBy } from "../../../shared/core/group.js";
+import { groupBy, someOf } from "../../../shared/core/group.js";
 import { describeKey } from "../../../shared/core/object/object.js";
 import type { FleetEntry } from "../../../shared/files/fleet/schema.js";
 import { type Line, paint, plural, type Span, table } from "../output.js";
@@ -12,8 +12,7 @@ const COLOURS = { Converged: "green", Failed: "red", Untouched: "dim" } as const
 const MAX_NAMES = 5;
 
 function someNames(names: readonly string[]): string {
-  const more = names.length - MAX_NAMES;
-  return names.slice(0, MAX_NAMES).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  return someOf(names, MAX_NAMES);
 }
 
 export function waveLine(wave: readonly FleetEntry[]): string {

@@ -1,11 +1,9 @@
 import { resumeCommand } from "../../../shared/commands/template/journal.js";
 import type { KeptKey, TemplateReach, WorkloadReport } from "../../../shared/commands/template/types.js";
-import { groupBy } from "../../../shared/core/group.js";
+import { groupBy, someOf } from "../../../shared/core/group.js";
 import { describeKey } from "../../../shared/core/object/object.js";
 import type { KeyChange } from "../../../shared/core/template/classify.js";
 import { type Line, paint, plural, type Span, shorten } from "../output.js";
-
-const MAX_NAMES = 3;
 
 export function subjectOf({ kind, name, namespace }: WorkloadReport): string {
   return `${kind}/${name} in ${namespace}`;
@@ -24,8 +22,8 @@ function viewKept(kept: readonly KeptKey[]): Span[] {
       ? `is held by policy ${first.policy}, whose onConflict decides its value`
       : "stays as another writer left it";
     const pods = group.map(({ pod }) => pod);
-    const more = pods.length > MAX_NAMES ? ` and ${pods.length - MAX_NAMES} more` : "";
-    return paint("yellow", `${describeKey(first)} ${why} on ${pods.slice(0, MAX_NAMES).join(", ")}${more}`);
+
+    return paint("yellow", `${describeKey(first)} ${why} on ${someOf(pods)}`);
   });
 }
 

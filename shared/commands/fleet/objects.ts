@@ -13,10 +13,10 @@ import type { Connection } from "../../kube/api.js";
 import { failureOf, onFailure } from "../../kube/errors.js";
 import {
   createObject,
+  deleteObject,
   getObject,
   mergePatch,
   type ObjectAddress,
-  resourcePath,
   updateObject,
 } from "../../kube/objects.js";
 import { type Content, contentOf, hashOf, IDENTITY, type Manager, managerOf } from "./content.js";
@@ -91,11 +91,7 @@ function send(
   }
   if (to === undefined) {
     const preconditions = { resourceVersion: live?.metadata.resourceVersion };
-    return connection.request({
-      method: "DELETE",
-      path: resourcePath(resource, address),
-      body: { preconditions, dryRun: dryRun ? ["All"] : [] },
-    });
+    return deleteObject(connection, address, preconditions, { dryRun });
   }
   const metadata = { ...live?.metadata, name, namespace, labels: to.labels, annotations: to.annotations };
   const write = live === undefined ? createObject : updateObject;

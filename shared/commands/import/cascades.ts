@@ -2,6 +2,7 @@
 
 import type { FieldPath } from "../../core/object/field-path.js";
 import { NAMESPACE, NODE, POD } from "../../core/object/kind.js";
+import { describeKey } from "../../core/object/object.js";
 import { pathOf } from "./key-path.js";
 import { type Read, readsOf } from "./reads.js";
 import { type Assignment, expressionIn, kindsOf, type Rule } from "./rule.js";
@@ -72,7 +73,7 @@ export function cascades(rules: readonly Rule[]): Map<Rule, string[]> {
   const writes = rules.flatMap((writer) => writer.assignments.map((written) => ({ writer, written })));
   for (const reader of rules)
     for (const { writer, written } of writes) {
-      const key = `the ${written.map.slice(0, -1)} ${written.key}`;
+      const key = `the ${describeKey(written)}`;
       const read = readsOf(reader).find((each) => sees(reader, each, writer, written));
       const verb = read?.use === "selector" ? "selects by" : "reads";
       // The plain rule goes on working if the other one stays in its tool.

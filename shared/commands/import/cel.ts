@@ -1,4 +1,6 @@
 // Writes CEL. Users' text gets into an expression only through `quote`.
+
+import { escapeCharacter } from "../../core/escape.js";
 import type { FieldPath } from "../../core/object/field-path.js";
 import type { Requirement } from "../../core/object/selector.js";
 
@@ -6,9 +8,7 @@ const RESERVED =
   /^(as|break|const|continue|else|false|for|function|if|import|in|let|loop|namespace|null|package|return|true|var|void|while)$/;
 
 export function quote(text: string): string {
-  const escaped = text
-    .replace(/[\\']/g, "\\$&")
-    .replace(/[\p{Cc}\u2028\u2029]/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const escaped = text.replace(/[\\']/g, "\\$&").replace(/[\p{Cc}\u2028\u2029]/gu, escapeCharacter);
   return `'${escaped}'`;
 }
 

@@ -2,7 +2,7 @@
 import { readPath } from "../../core/object/field-path.js";
 import { parseKind } from "../../core/object/kind.js";
 import { refuse } from "./inexact.js";
-import { ADMISSION, type Context } from "./kyverno-variables.js";
+import { ADMISSION, type Context, NAMESPACE_VARIABLE } from "./kyverno-variables.js";
 import { isClusterScoped } from "./resources.js";
 import { isEmpty, type Scope } from "./rule.js";
 
@@ -10,7 +10,6 @@ const OTHERS =
   "changes other objects when the matched one changes, and podmark has no such trigger; keep this rule in Kyverno, or write a policy for the targets if they should always have the keys";
 
 const NAME = /^\{\{\s*request\.(object\.metadata\.)?name\s*\}\}$/;
-const NAMESPACE = /^\{\{\s*request\.(object\.metadata\.)?namespace\s*\}\}$/;
 
 const TARGET: Context = new Map([["target", (path) => ({ root: "object", path })]]);
 
@@ -28,7 +27,7 @@ export function targetContext(
   const sameKind = match.every(({ kinds, creationOnly }) => kinds?.every(isTarget) && !creationOnly);
   if (more.length > 0 || !isEmpty(rest) || !sameKind) refuse(OTHERS);
 
-  const inPlace = namespace ? NAMESPACE.test(String(namespace)) : isClusterScoped(String(kind));
+  const inPlace = namespace ? NAMESPACE_VARIABLE.test(String(namespace)) : isClusterScoped(String(kind));
   if (NAME.test(String(name)) && inPlace) return new Map([...ADMISSION, ...TARGET]);
   const matchesAll = match.every(({ kinds: _, ...filters }) => isEmpty(filters));
   if (name || namespace || isFiltered || !matchesAll) refuse(OTHERS);

@@ -22,7 +22,7 @@ interface Place {
 export type Context = ReadonlyMap<string, (rest: FieldPath) => Place | Value>;
 
 export const VARIABLE = /\{\{|\$\(/;
-const NAMESPACE_VARIABLE = /^\{\{\s*request\.(object\.metadata\.)?namespace\s*\}\}$/;
+export const NAMESPACE_VARIABLE = /^\{\{\s*request\.(object\.metadata\.)?namespace\s*\}\}$/;
 const STEP = /\.([A-Za-z_]\w*)|\."([^"\\]*)"|\[(\d{1,4})\]/gy;
 const NAME_FIELDS =
   /^(kind|apiVersion|metadata\.(name|namespace|generateName)|(.*\.)?metadata\.labels\..*|spec\.(.*\.)?(serviceAccountName|nodeName|priorityClassName|storageClassName|ingressClassName|restartPolicy|image))$/;

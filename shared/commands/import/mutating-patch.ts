@@ -1,4 +1,6 @@
 // The expression of one mutation of a MutatingPolicy, as the keys that it changes on objects of one kind.
+
+import { escapeKey } from "../../core/admission/json-patch.js";
 import { type FieldPath, samePath } from "../../core/object/field-path.js";
 import { parseKind } from "../../core/object/kind.js";
 import { ONLY_KEYS, refuse } from "./inexact.js";
@@ -95,7 +97,7 @@ function pointerIn(tokens: Tokens): string {
   const parts = split(unwrap(tokens), "+").map((part) => {
     const isEscaped = part.length === 4 && print(part.slice(0, 3)) === "jsonpatch.escapeKey";
     const text = stringIn(isEscaped ? part.slice(3) : part) ?? refuseComputedKey(print(tokens));
-    return isEscaped ? text.replaceAll("~", "~0").replaceAll("/", "~1") : text;
+    return isEscaped ? escapeKey(text) : text;
   });
   return parts.join("");
 }

@@ -1,6 +1,6 @@
 // Kinds and their plurals. A MutatingPolicy and the chart name the plural, and a policy names the kind.
 import { readPath } from "../../core/object/field-path.js";
-import { builtInResource, formatKind, parseKind } from "../../core/object/kind.js";
+import { builtInResource, CLUSTER_SCOPED_KINDS, formatKind, parseKind } from "../../core/object/kind.js";
 import type { Entry } from "../../files/manifests.js";
 
 export interface Known {
@@ -22,14 +22,6 @@ const NAMESPACED = {
   "rbac.authorization.k8s.io": "Role RoleBinding",
 };
 
-const CLUSTER_SCOPED = {
-  "": "Namespace Node PersistentVolume",
-  "networking.k8s.io": "IngressClass",
-  "storage.k8s.io": "StorageClass",
-  "scheduling.k8s.io": "PriorityClass",
-  "rbac.authorization.k8s.io": "ClusterRole ClusterRoleBinding",
-};
-
 function known(kind: string, group: string, plural: string, namespaced: boolean): Known {
   return {
     kind: builtInResource({ kind, group }) ? kind : formatKind({ kind, group }),
@@ -43,11 +35,14 @@ function pluralOf(kind: string): string {
   return `${kind.toLowerCase().replace(/y$/, "ie").replace(/ss$/, "sse").replace(/ts$/, "t")}s`;
 }
 
-const STANDARD = [NAMESPACED, CLUSTER_SCOPED].flatMap((table) =>
-  Object.entries(table).flatMap(([group, kinds]) =>
-    kinds.split(" ").map((kind) => known(kind, group, pluralOf(kind), table === NAMESPACED)),
+const STANDARD: readonly Known[] = [
+  ...Object.entries(NAMESPACED).flatMap(([group, kinds]) =>
+    kinds.split(" ").map((kind) => known(kind, group, pluralOf(kind), true)),
   ),
-);
+  ...CLUSTER_SCOPED_KINDS.map(parseKind).map(({ kind, group = "" }) =>
+    known(kind, group, pluralOf(kind), false),
+  ),
+];
 
 /** Kubernetes' common kinds, and those of the CustomResourceDefinitions in the input. */
 export function knownKinds(entries: readonly Entry[]): Known[] {

@@ -7,7 +7,7 @@ import {
 } from "../../core/admission/registration.js";
 import { UserError } from "../../core/errors.js";
 import { apiVersionOf } from "../../core/object/kind.js";
-import { own } from "../../core/object/object.js";
+import { isFromHelm } from "../../core/object/object.js";
 import type { Connection } from "../../kube/api.js";
 import { applyObject, getObject } from "../../kube/objects.js";
 
@@ -22,7 +22,7 @@ export interface WebhookAddress {
 export async function registerWebhook(connection: Connection, { url, ca }: WebhookAddress): Promise<string> {
   const name = admissionObjectName(resource);
   const stored = await getObject(connection, { resource, metadataOnly: true }, WEBHOOK_NAME);
-  if (own(stored?.metadata.labels, "app.kubernetes.io/managed-by") === "Helm")
+  if (isFromHelm(stored))
     throw new UserError(`${name} belongs to the chart; upgrade that with webhook.enabled=false first`);
   const clientConfig = { url: url + WEBHOOK_PATH, caBundle: ca && Buffer.from(ca).toString("base64") };
   await applyObject(connection, resource, {

@@ -11,6 +11,7 @@ import type { Clock } from "../../core/time/clock.js";
 import { isMissing, requireNamespace } from "../../kube/missing.js";
 import { getObject } from "../../kube/objects.js";
 import { typedResource } from "../explain/live.js";
+import { countObjects } from "../plan/focus.js";
 import { previewCluster } from "../plan/live.js";
 import type { Change, ObjectPreview, Preview, PreviewFinding } from "../plan/types.js";
 import { readVisible } from "../plan/visible.js";
@@ -54,7 +55,10 @@ export async function findOwner(
   return { kind: formatKind(resource), name, namespace };
 }
 
-/** The part of the namespace's plan that comes from this edit. */
+/**
+ * The part of the namespace's plan that comes from this edit. Unlike `focusOn`, it leaves out findings on the policy's
+ * other keys, which must not refuse this edit, and writes to the ledger alone, which change no Pod's keys.
+ */
 async function previewEdit(
   site: Site,
   { owner, map, edits }: OneOff,
@@ -79,11 +83,9 @@ async function previewEdit(
       ? [{ ...object, changes, findings, write, reach: write ? object.reach : [] }]
       : [];
   });
-  const toChange = objects.filter(({ write }) => write).length;
-  const withFindings = objects.filter(({ findings }) => findings.length > 0).length;
   return {
     ...preview,
-    summary: { planned: preview.summary.planned, toChange, withFindings, noValue: 0 },
+    summary: { planned: preview.summary.planned, ...countObjects(objects), noValue: 0 },
     objects,
     findings: preview.findings.filter(({ policy = "" }) => ids.has(policy)),
     noValue: [],

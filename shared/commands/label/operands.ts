@@ -2,13 +2,7 @@
 
 import { UserError } from "../../core/errors.js";
 import type { MapName } from "../../core/object/object.js";
-import {
-  isAnnotationKey,
-  isLabelKey,
-  isLabelValue,
-  KEY_RULE,
-  LABEL_VALUE_RULE,
-} from "../../core/object/syntax.js";
+import { isKeyIn, isLabelValue, KEY_RULE, LABEL_VALUE_RULE, splitEdit } from "../../core/object/syntax.js";
 import type { OneOff } from "./one-off.js";
 
 export interface Operands extends Pick<OneOff, "edits"> {
@@ -20,11 +14,10 @@ export interface Operands extends Pick<OneOff, "edits"> {
 const isEdit = (operand: string): boolean => operand.includes("=") || operand.endsWith("-");
 
 function parseEdit(map: MapName, operand: string): [key: string, value: string | null] {
-  const [, key, value = null] = /^([^=]*)(?:=(.*)|-)$/s.exec(operand) ?? [];
+  const [key, value = null] = splitEdit(operand) ?? [];
   if (key === undefined)
     throw new UserError(`"${operand}" sets nothing; write KEY=VALUE, or KEY- to undo one`);
-  if (!(map === "labels" ? isLabelKey(key) : isAnnotationKey(key)))
-    throw new UserError(`"${key}" is not a valid key, which is ${KEY_RULE}`);
+  if (!isKeyIn(map, key)) throw new UserError(`"${key}" is not a valid key, which is ${KEY_RULE}`);
   if (map === "labels" && !isLabelValue(value ?? ""))
     throw new UserError(
       `"${value}" is not a valid label value, which is ${LABEL_VALUE_RULE}; \`podmark annotate\` takes any text`,

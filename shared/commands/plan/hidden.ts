@@ -28,7 +28,7 @@ const NO_CLUSTER_POLICIES =
 /** The reasons in a policy's status that the Installation's settings can cause. */
 const FROM_SETTINGS: readonly string[] = ["Refused", "Paused", "TooManyChanges"];
 
-function kindsNamedBy(manifest: KubeObject): string[] {
+function tenantKindsOf(manifest: KubeObject): string[] {
   const kinds = readPath(manifest, ["spec", "target", "kinds"]);
   return Array.isArray(kinds) ? kinds.flatMap((kind) => tenantKind.safeParse(kind).data ?? []) : [];
 }
@@ -46,7 +46,11 @@ export async function assumeInstallation(
   );
   // Without these kinds, podmark's keys on an owner would pass for a source.
   const written = (await Promise.all(lists)).flat().flatMap(({ metadata }) => metadata.ownerReferences ?? []);
-  const tenants = { keys: ["*"], kinds: [POD.kind, ...manifests.flatMap(kindsNamedBy)], relatedFields: true };
+  const tenants = {
+    keys: ["*"],
+    kinds: [POD.kind, ...manifests.flatMap(tenantKindsOf)],
+    relatedFields: true,
+  };
   return {
     ...base,
     settings: { ...base.settings, tenants },

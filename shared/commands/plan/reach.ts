@@ -5,6 +5,7 @@ import type { Reader } from "../../core/input/reader.js";
 import { injectorOf, keysReadIntoEnvironment } from "../../core/object/creation-keys.js";
 import { DEPLOYMENT, type GroupKind, kindMatches, NAMESPACE, POD } from "../../core/object/kind.js";
 import { describeKey, type KubeObject, kindOf } from "../../core/object/object.js";
+import { relabel } from "../../core/plan/selector-guard.js";
 import { type Selectors, selectorReach } from "./selectors.js";
 import type { Change, Effect, ObjectPreview, Reach } from "./types.js";
 
@@ -22,11 +23,6 @@ export function isCustom({ group }: GroupKind): boolean {
 function podReach(pod: KubeObject, changes: readonly Change[], reader: Reader, all: Selectors): Reach[] {
   const { namespace = "", labels: before = {} } = pod.metadata;
   const relabelled = changes.filter(({ map }) => map === "labels");
-  const after = new Map(Object.entries(before));
-  for (const change of relabelled) {
-    if (change.new === undefined) after.delete(change.key);
-    else after.set(change.key, change.new);
-  }
   const injected = changes.flatMap((change) => {
     const injector = injectorOf(change.map, change.key);
     if (injector === undefined) return [];
@@ -45,7 +41,7 @@ function podReach(pod: KubeObject, changes: readonly Change[], reader: Reader, a
     namespace,
     keys: relabelled.map(({ key }) => key),
     before,
-    after: Object.fromEntries(after),
+    after: relabel(before, relabelled),
     readNamespace: () => reader.get({ kind: NAMESPACE.kind, name: namespace }),
   });
   return [...selected, ...injected, ...variables];

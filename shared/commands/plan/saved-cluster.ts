@@ -57,8 +57,9 @@ export function ofKinds(objects: readonly KubeObject[], kinds: readonly KindName
   return objects.filter((object) => isAnyOf(kinds, object));
 }
 
-function installationIn(objects: readonly KubeObject[]): Installation | undefined {
-  const [manifest] = ofKinds(objects, [INSTALLATION]);
+/** As with `kubectl apply`, the last one counts. */
+export function installationIn(objects: readonly KubeObject[]): Installation | undefined {
+  const manifest = ofKinds(objects, [INSTALLATION]).at(-1);
   const parsed = manifest && parseInstallation(manifest);
   if (parsed === undefined || !("problems" in parsed)) return parsed;
   throw new UserError(`the Installation in the files is invalid: ${parsed.problems.join("; ")}. Fix it.`);

@@ -2,9 +2,9 @@
 
 import { someOf } from "../../core/group.js";
 import { formatKind, POD, parseKind } from "../../core/object/kind.js";
+import { isWordFor } from "../../core/object/kind-words.js";
 import { followedOwner, isKind, type KubeObject, kindOf } from "../../core/object/object.js";
 import { knownOwners } from "../../core/plan/inputs.js";
-import { SHORT_NAMES } from "../validate/kinds.js";
 import type { SavedSubject } from "./saved-cluster.js";
 
 export interface TypedName {
@@ -20,16 +20,10 @@ interface Named {
   readonly name: string;
 }
 
-const ABBREVIATIONS: ReadonlyMap<string, string> = new Map(
-  Object.entries({ ...SHORT_NAMES, Namespace: "ns", Node: "no", PersistentVolume: "pv" }),
-);
-
 function hasKind(typed: string, type: Omit<Named, "name">): boolean {
   const { kind, group } = kindOf(type);
   const [word = "", ...rest] = typed.toLowerCase().split(".");
-  const singular = kind.toLowerCase();
-  const plurals = [`${singular}s`, `${singular}es`, singular.replace(/y$/, "ies")];
-  if (![singular, ...plurals, ABBREVIATIONS.get(kind)].includes(word)) return false;
+  if (!isWordFor(word, kind)) return false;
   // As in a policy, `service` never means Knative's.
   return group === (rest.length > 0 ? rest.join(".") : (parseKind(kind).group ?? group));
 }

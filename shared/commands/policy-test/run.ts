@@ -1,8 +1,8 @@
 // Runs one PolicyTest on what its files hold. Pure, given the time.
 
+import { forNewPods } from "../../core/admission/admit.js";
 import { UserError } from "../../core/errors.js";
 import type { KubeObject } from "../../core/object/object.js";
-import type { Policy } from "../../core/policy/policy.js";
 import type { Entry } from "../../files/manifests.js";
 import type { PreviewRequest } from "../plan/preview.js";
 import { openSaved, type SavedCluster } from "../plan/saved-cluster.js";
@@ -12,11 +12,6 @@ import type { Expectation, PolicyTest } from "./schema.js";
 import type { ExpectationResult, TestReport, TestResult } from "./types.js";
 
 const ADVICE = "it is not in the files; add its manifest to objects";
-
-/** A Pod built from a template is yet to be created, so it gets the keys that a running one has missed. */
-function atCreation(policy: Policy): Policy {
-  return policy.valid && policy.when === "Creation" ? { ...policy, when: "Always" } : policy;
-}
 
 function whyUnmatched({ subjects }: SavedCluster, typed: TypedName): string {
   return objectsNamed(subjects, typed).length === 0
@@ -31,7 +26,7 @@ function check(expectation: Expectation, cluster: SavedCluster): Omit<Expectatio
   const typed = { kind, name, namespace };
   const found = (owner ? podsOf : objectsNamed)(cluster.subjects, typed);
   const differences = found.flatMap(({ object, reader, workload }) =>
-    compare(expectation, workload ? cluster.policies.map(atCreation) : cluster.policies, object, {
+    compare(expectation, workload ? cluster.policies.map(forNewPods) : cluster.policies, object, {
       ...reader,
       now,
     }),

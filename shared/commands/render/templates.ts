@@ -1,16 +1,15 @@
 // Plans each Pod template of a stream as the Pod that it would make.
 
-import { UserError } from "../../core/errors.js";
 import { answerOf, type Reader, Unknown } from "../../core/input/reader.js";
 import { withObjects } from "../../core/input/snapshot.js";
 import { LEDGER_KEY } from "../../core/ledger/ledger.js";
 import { type FieldPath, readPath } from "../../core/object/field-path.js";
-import { formatKind, kindMatches, NAMESPACE, POD, parseKind } from "../../core/object/kind.js";
+import { formatKind, NAMESPACE, POD, parseKind } from "../../core/object/kind.js";
 import { isKind, type KubeObject, kindOf, NAMESPACE_NAME_LABEL } from "../../core/object/object.js";
 import { isCluster } from "../../core/plan/inputs.js";
 import { plan } from "../../core/plan/plan.js";
 import type { Plan } from "../../core/plan/types.js";
-import { INSTALLATION, parseInstallation, type Settings } from "../../core/policy/installation.js";
+import type { Settings } from "../../core/policy/installation.js";
 import type { Policy } from "../../core/policy/policy.js";
 import {
   beforeCreation,
@@ -22,6 +21,7 @@ import {
 import { complete } from "../../files/complete.js";
 import { filesReader } from "../../files/reader.js";
 import { defaultInstallation } from "../plan/preview.js";
+import { installationIn } from "../plan/saved-cluster.js";
 import type { Item } from "./stream.js";
 
 const TEMPLATE: FieldPath = ["spec", "template"];
@@ -49,10 +49,11 @@ export interface Setting {
 }
 
 export function settingOf(objects: readonly KubeObject[]): Setting {
-  const manifest = objects.findLast((object) => kindMatches(INSTALLATION, kindOf(object)));
-  const parsed = manifest ? parseInstallation(manifest) : defaultInstallation(undefined);
-  if ("problems" in parsed) throw new UserError(`fix the Installation: ${parsed.problems.join("; ")}`);
-  return { settings: parsed.settings, hasInstallation: manifest !== undefined };
+  const found = installationIn(objects);
+  return {
+    settings: (found ?? defaultInstallation(undefined)).settings,
+    hasInstallation: found !== undefined,
+  };
 }
 
 /** Rendered keys belong to the manifest, so a ledger that came with a saved Pod has no say. */

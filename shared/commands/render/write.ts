@@ -1,4 +1,6 @@
 // The text of new keys and values. It means the same in YAML 1.1 and 1.2, and in JSON where that is asked for.
+
+import { escapeCharacter } from "../../core/escape.js";
 import { isRecord } from "../../core/object/object.js";
 
 /** JSON lets these through, but YAML 1.1 refuses them or reads them as line ends. */
@@ -6,10 +8,7 @@ const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 const PLAIN_KEY = /^(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*$/i;
 
 function quote(value: unknown): string {
-  return JSON.stringify(value).replace(
-    UNPRINTABLE,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return JSON.stringify(value).replace(UNPRINTABLE, escapeCharacter);
 }
 
 export type Pairs = readonly (readonly [key: string, value: unknown])[];

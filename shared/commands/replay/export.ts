@@ -5,7 +5,7 @@ import { merged } from "../../controller/archive/parts.js";
 import type { Archive, Coverage } from "../../controller/archive/read.js";
 import { archiveReader, manifestOf, policyCache } from "../../controller/archive/reader.js";
 import type { BatchRecord, DecisionRecord, RecordedObject } from "../../controller/archive/records.js";
-import { sourceKey, tableFrom } from "../../controller/archive/rows.js";
+import { sourceKey } from "../../controller/archive/rows.js";
 import { UserError } from "../../core/errors.js";
 import { queryKey } from "../../core/input/reader.js";
 import { type Read, traced } from "../../core/input/trace.js";
@@ -15,6 +15,7 @@ import { plan } from "../../core/plan/plan.js";
 import { API_VERSION } from "../../core/policy/fields.js";
 import { INSTALLATION, INSTALLATION_NAME, UNINSTALLING } from "../../core/policy/installation.js";
 import { parsePolicy } from "../../core/policy/parse.js";
+import { tableFrom } from "./tables.js";
 
 export interface Exported {
   readonly decision: DecisionRecord;

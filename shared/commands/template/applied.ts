@@ -1,16 +1,21 @@
 // The template that the user's own apply of a manifest would leave, found by a dry run of that apply.
 import { messageOf, UserError } from "../../core/errors.js";
+import { isApply } from "../../core/ledger/ownership.js";
 import { readPath } from "../../core/object/field-path.js";
-import { isRecord, type KubeObject, type ManagedFieldsEntry, own } from "../../core/object/object.js";
+import {
+  isRecord,
+  type KubeObject,
+  LAST_APPLIED,
+  type ManagedFieldsEntry,
+  own,
+} from "../../core/object/object.js";
+import { selectedKeys } from "../../core/object/selector.js";
 import { type PodTemplate, valueIn } from "../../core/template/classify.js";
 import { parseJson } from "../../core/text.js";
 import type { ApiRequest } from "../../kube/api.js";
 import { resourcePath } from "../../kube/objects.js";
-import { selectorKeys } from "./guards.js";
 import { ownedPart, threeWayPatch } from "./three-way.js";
 import { edited, type Run, TEMPLATE_MANAGER, templateOf } from "./workload.js";
-
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 function templateFields({ fieldsV1 }: ManagedFieldsEntry): unknown {
   return readPath(fieldsV1, ["f:spec", "f:template"]);
@@ -37,7 +42,7 @@ function previousTemplate(live: KubeObject): unknown {
 }
 
 function serverSideManager(live: KubeObject): string | undefined {
-  const manager = mainWriter(live, ({ operation }) => operation === "Apply")?.manager;
+  const manager = mainWriter(live, isApply)?.manager;
   // The server keeps the annotation current for kubectl, so it is right whichever way kubectl ran last.
   return manager === "kubectl" && own(live.metadata.annotations, LAST_APPLIED) ? undefined : manager;
 }
@@ -80,7 +85,7 @@ export async function templateIfApplied(
   fieldManager: string | undefined = serverSideManager(live),
 ): Promise<PodTemplate> {
   const selectorLabels = (template: PodTemplate): Record<string, string | null> =>
-    Object.fromEntries(selectorKeys(live).map((key) => [key, valueIn(template, "labels", key) ?? null]));
+    Object.fromEntries(selectedKeys(live.spec).map((key) => [key, valueIn(template, "labels", key) ?? null]));
   // The server rejects a change to a selector's label, so the dry run keeps the live values for those.
   const written = templateOf(manifest);
   const labels = edited(written, { labels: selectorLabels(templateOf(live)) }).metadata?.labels;

@@ -1,9 +1,10 @@
 // The writes that carry a template's edit over to the ReplicaSet and the Pods that already exist.
 import pLimit from "p-limit";
+import { CONCURRENCY } from "../../controller/reconcile/pass.js";
 import { POD, REPLICA_SET, STATEFUL_SET } from "../../core/object/kind.js";
 import type { KubeObject } from "../../core/object/object.js";
 import { classifyStored, type KeyChange, type PodTemplate } from "../../core/template/classify.js";
-import { resourcePath } from "../../kube/objects.js";
+import { deleteObject } from "../../kube/objects.js";
 import { AS_HELD, type Journal } from "./journal.js";
 import { planPod } from "./pod-patch.js";
 import { isActive, REVISION_LABEL, type Revision, type Survey, sameTemplate } from "./survey.js";
@@ -16,9 +17,6 @@ import {
   type Run,
   templateOf,
 } from "./workload.js";
-
-/** As many as the reconciler has in flight. */
-const CONCURRENCY = 16;
 
 export interface PodWrite {
   readonly pod: KubeObject;
@@ -97,9 +95,8 @@ export async function removeDuplicates(
 ): Promise<void> {
   for (const { object } of duplicates) {
     const { name, uid, resourceVersion } = object.metadata;
-    const path = resourcePath(REPLICA_SET, { namespace: run.namespace, name });
-    const body = { preconditions: { uid, resourceVersion }, ...(dryRun && { dryRun: ["All"] }) };
-    await run.connection.request({ method: "DELETE", path, body }).catch(ignoreGone);
+    const address = { resource: REPLICA_SET, namespace: run.namespace, name };
+    await deleteObject(run.connection, address, { uid, resourceVersion }, { dryRun });
   }
 }
 

@@ -8,7 +8,7 @@ import { type Classification, classifyStored, type PodTemplate } from "../../cor
 import type { KeyOverrides } from "../../core/template/restart-keys.js";
 import type { Clock } from "../../core/time/clock.js";
 import type { Connection } from "../../kube/api.js";
-import { failureOf } from "../../kube/errors.js";
+import { failureOf, onFailure } from "../../kube/errors.js";
 import { templateIfApplied } from "./applied.js";
 import { duplicateReplicaSets, patchPods, patchReplicaSet, podWrites, removeDuplicates } from "./carry.js";
 import { refuseChange, refuseUnsettled, refuseWorkload } from "./guards.js";
@@ -57,9 +57,7 @@ function refused(refusal: Refusal, classification?: Classification): Finding {
 
 /** These commands need no installation, nor the right to read one. */
 async function protectedKeysOf(connection: Connection): Promise<readonly string[]> {
-  const installation = await findInstallation(connection).catch((error: unknown) => {
-    if (failureOf(error) !== "Forbidden") throw error;
-  });
+  const installation = await findInstallation(connection).catch(onFailure("Forbidden"));
   return installation?.settings.protectedKeys ?? [];
 }
 

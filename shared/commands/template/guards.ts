@@ -2,15 +2,11 @@
 
 import { anyGlobMatches } from "../../core/object/glob.js";
 import { followedOwner, type KubeObject } from "../../core/object/object.js";
-import { controllerSelector } from "../../core/object/selector.js";
+import { selectedKeys } from "../../core/object/selector.js";
 import type { Classification } from "../../core/template/classify.js";
 import { isActive, type Survey } from "./survey.js";
 import type { Refusal } from "./types.js";
 import { numberAt } from "./workload.js";
-
-export function selectorKeys(workload: KubeObject): string[] {
-  return (controllerSelector(workload.spec) ?? []).map(({ key }) => key);
-}
 
 export function refuseWorkload({ metadata }: KubeObject): Refusal | undefined {
   if (metadata.deletionTimestamp !== undefined)
@@ -31,7 +27,9 @@ export function refuseChange(
   protectedKeys: readonly string[],
   hasManifest = true,
 ): Refusal | undefined {
-  const selected = changes.find(({ map, key }) => map === "labels" && selectorKeys(workload).includes(key));
+  const selected = changes.find(
+    ({ map, key }) => map === "labels" && selectedKeys(workload.spec).includes(key),
+  );
   if (selected) {
     const message = `its selector uses the label ${selected.key}, which ties its Pods to it; use another key`;
     return { reason: "SelectorKey", message };

@@ -3,23 +3,16 @@
 import { UserError } from "../../core/errors.js";
 import { readPath } from "../../core/object/field-path.js";
 import { kindMatches } from "../../core/object/kind.js";
+import { isWordFor } from "../../core/object/kind-words.js";
 import { isRecord, type KubeObject, kindOf, MAP_NAMES } from "../../core/object/object.js";
 import { problemAt } from "../../files/check.js";
 import type { Manifest } from "../../files/manifests.js";
 import type { Problem } from "../../files/problem.js";
 import { WORKLOADS, type WorkloadName } from "./workload.js";
 
-const SHORT_NAMES: Readonly<Record<string, string>> = {
-  Deployment: "deploy",
-  StatefulSet: "sts",
-  DaemonSet: "ds",
-};
-
 export function parseWorkload(operand: string, namespace: string): WorkloadName {
   const [, word = "", name] = /^([a-z]+)(?:(?:\.v1)?\.apps)?\/([^/]+)$/i.exec(operand) ?? [];
-  const resource = WORKLOADS.find(({ kind, plural }) =>
-    [kind.toLowerCase(), plural, SHORT_NAMES[kind]].includes(word.toLowerCase()),
-  );
+  const resource = WORKLOADS.find(({ kind }) => isWordFor(word, kind));
   if (resource && name) return { resource, namespace, name };
   throw new UserError(
     `"${operand}" names no Deployment, StatefulSet or DaemonSet; write it like deploy/web. ` +

@@ -7,8 +7,8 @@ import { isRecord, type KubeObject, MAP_NAMES } from "../../core/object/object.j
 import type { KeyChange, PodTemplate } from "../../core/template/classify.js";
 import type { Clock } from "../../core/time/clock.js";
 import type { Connection } from "../../kube/api.js";
-import { failureOf } from "../../kube/errors.js";
-import { getObject, resourcePath, toObject } from "../../kube/objects.js";
+import { onFailure } from "../../kube/errors.js";
+import { getObject, mergePatch } from "../../kube/objects.js";
 import type { Edits } from "./types.js";
 
 export const WORKLOADS: readonly Resource[] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
@@ -85,10 +85,7 @@ export async function readWorkload(run: Run): Promise<KubeObject> {
 /** Repeats `attempt` until it gives a result. A conflict means read again, so it counts as no result. */
 export async function until<T>(run: Run, what: string, attempt: () => Promise<T | undefined>): Promise<T> {
   for (let pauseMs = 10; ; pauseMs = Math.min(pauseMs * 2, 500)) {
-    const result = await attempt().catch((error: unknown) => {
-      if (failureOf(error) !== "Conflict") throw error;
-      return undefined;
-    });
+    const result = await attempt().catch(onFailure("Conflict"));
     if (result !== undefined) return result;
     if (run.clock.now() >= run.deadline)
       throw new UserError(`timed out waiting for ${what}; check its controller, or raise --timeout`);
@@ -102,25 +99,17 @@ export interface Patch {
 }
 
 /** A merge patch that lands only on the version that was read. */
-export async function guardedPatch(
+export function guardedPatch(
   { connection, namespace }: Run,
   resource: Resource,
   { metadata: { name, uid, resourceVersion } }: KubeObject,
   patch: Patch,
   dryRun = false,
 ): Promise<KubeObject> {
-  const path = resourcePath(resource, { namespace, name });
-  const { body } = await connection.request({
-    method: "PATCH",
-    path,
-    query: { fieldManager: TEMPLATE_MANAGER, dryRun: dryRun ? "All" : undefined },
-    headers: { "content-type": "application/merge-patch+json" },
-    body: { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } },
-  });
-  return toObject(connection, resource, path, body);
+  const body = { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } };
+  const options = { dryRun, whole: true, fieldManager: TEMPLATE_MANAGER };
+  return mergePatch(connection, { resource, namespace, name }, body, options);
 }
 
 /** For a write to a Pod or ReplicaSet, which may go away at any time. */
-export function ignoreGone(error: unknown): void {
-  if (failureOf(error) !== "NotFound") throw error;
-}
+export const ignoreGone: (error: unknown) => undefined = onFailure("NotFound");

@@ -1,26 +1,20 @@
 // A kind that no cluster serves matches nothing, silently. Offline, only the built-in ones can be known.
 import { distance } from "fastest-levenshtein";
 import { readPath } from "../../core/object/field-path.js";
-import { parseKind } from "../../core/object/kind.js";
+import { BUILT_IN, parseKind, SECRET } from "../../core/object/kind.js";
+import { shortNameOf } from "../../core/object/kind-words.js";
 import { kindName } from "../../core/policy/fields.js";
 import { problemAt } from "../../files/check.js";
 import type { Entry } from "../../files/manifests.js";
 import type { Problem } from "../../files/problem.js";
 import type { Path } from "../../files/read.js";
 
-export const SHORT_NAMES: Readonly<Record<string, string>> = {
-  Pod: "po",
-  Deployment: "deploy",
-  ReplicaSet: "rs",
-  StatefulSet: "sts",
-  DaemonSet: "ds",
-  Job: "job",
-  CronJob: "cj",
-  ReplicationController: "rc",
-  Service: "svc",
-  ConfigMap: "cm",
-  PersistentVolumeClaim: "pvc",
-};
+/** The namespaced built-in kinds, each with its short name. */
+export const SHORT_NAMES: Readonly<Record<string, string | undefined>> = Object.fromEntries(
+  [...BUILT_IN.values()]
+    .filter((kind) => kind.namespaced && kind !== SECRET)
+    .map(({ kind }) => [kind, shortNameOf(kind)]),
+);
 
 const letters = (word: string): string => [...word].sort().join("");
 

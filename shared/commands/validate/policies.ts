@@ -1,6 +1,12 @@
 import * as z from "zod";
 import { readPath } from "../../core/object/field-path.js";
-import { isRecord, type KubeObject, MAP_NAMES, type StringMap } from "../../core/object/object.js";
+import {
+  isRecord,
+  type KubeObject,
+  LAST_APPLIED,
+  MAP_NAMES,
+  type StringMap,
+} from "../../core/object/object.js";
 import { expressionsOf } from "../../core/policy/expressions.js";
 import { API_VERSION } from "../../core/policy/fields.js";
 import { checkDocument, droppedKeys, problemAt } from "../../files/check.js";
@@ -9,8 +15,6 @@ import { inFileOrder, type Problem, type Problems } from "../../files/problem.js
 import { OUR_KINDS, recognize } from "../../files/recognize.js";
 import { mistypedKinds } from "./kinds.js";
 import { SAVED_POLICY } from "./schemas.js";
-
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 const envelope = z.looseObject({ apiVersion: z.literal(API_VERSION), kind: z.enum(OUR_KINDS) });
 

@@ -1,6 +1,6 @@
 // The schemas for files. Those for stored objects leave `metadata` to the API server, which has checked it.
 import * as z from "zod";
-import { NAMESPACE_PATTERN } from "../../core/object/syntax.js";
+import { NAMESPACE_PATTERN, OBJECT_NAME_PATTERN } from "../../core/object/syntax.js";
 import { annotationKey, labelKey, labelValue } from "../../core/policy/fields.js";
 import { INSTALLATION_NAME, installationSchema } from "../../core/policy/installation.js";
 import { clusterMetadataPolicySchema, metadataPolicySchema } from "../../core/policy/schema.js";
@@ -26,10 +26,7 @@ const metadata = z.strictObject({
   name: z
     .string()
     .max(253)
-    .regex(
-      new RegExp(`^${DNS_LABEL}(\\.${DNS_LABEL})*$`),
-      `not a valid name: use lower-case letters, digits, '-' or '.', ${ENDS}`,
-    ),
+    .regex(OBJECT_NAME_PATTERN, `not a valid name: use lower-case letters, digits, '-' or '.', ${ENDS}`),
   namespace: z
     .string()
     .max(63)

@@ -9,7 +9,7 @@ import {
   type LedgerEntry,
   readLedger,
 } from "../../core/ledger/ledger.js";
-import { managersOf, ownershipOf } from "../../core/ledger/ownership.js";
+import { isApply, managersOf, ownershipOf } from "../../core/ledger/ownership.js";
 import { bytesBesideLedger } from "../../core/ledger/size.js";
 import { digest } from "../../core/object/digest.js";
 import { type FieldPath, readPath, samePath } from "../../core/object/field-path.js";
@@ -169,7 +169,7 @@ function unreadableLedger({ reason }: Obstacle, { metadata }: KubeObject): strin
   return JSON.stringify({ v: readPath(JSON.parse(own(metadata.annotations, LEDGER_KEY) ?? "{}"), ["v"]) });
 }
 
-function withLedger(annotations: StringMap = {}, ledger: string | undefined): StringMap | undefined {
+function withLedgerText(annotations: StringMap = {}, ledger: string | undefined): StringMap | undefined {
   const { [LEDGER_KEY]: _, ...others } = annotations;
   if (ledger !== undefined) return { ...others, [LEDGER_KEY]: ledger };
   return Object.keys(others).length > 0 ? others : undefined;
@@ -181,8 +181,7 @@ function managersOfKeys(object: KubeObject, ledger: Ledger): RecordedObject["met
   const entries = MAP_NAMES.flatMap((map) =>
     [...ledger[map].keys()].flatMap((key) => {
       const fieldsV1 = { "f:metadata": { [`f:${map}`]: { [`f:${key}`]: {} } } };
-      if (managersOf(object, map, key).some(({ operation }) => operation === "Apply"))
-        return { operation: "Apply", fieldsV1 };
+      if (managersOf(object, map, key).some(isApply)) return { operation: "Apply", fieldsV1 };
       return listed && wroteLast(object, map, key)
         ? { manager: FIELD_MANAGER, operation: "Update", fieldsV1 }
         : [];
@@ -210,7 +209,7 @@ export function cutTarget(
   const { metadata } = recorded;
   const ledger = readLedger(object);
   if ("reason" in ledger) {
-    metadata.annotations = withLedger(metadata.annotations, unreadableLedger(ledger, object));
+    metadata.annotations = withLedgerText(metadata.annotations, unreadableLedger(ledger, object));
     return recorded;
   }
 
@@ -229,7 +228,7 @@ export function cutTarget(
       entries[map].set(key, { ...entry, hash, was: map === "labels" ? entry.was : mask(entry.was) });
     }
   }
-  metadata.annotations = withLedger(metadata.annotations, encodeLedger(entries, object));
+  metadata.annotations = withLedgerText(metadata.annotations, encodeLedger(entries, object));
   metadata.managedFields = managersOfKeys(object, ledger);
   if (plan.keys.some(lacksRoom)) {
     const value = bytesBesideLedger(object.metadata.annotations) - bytesBesideLedger(metadata.annotations);

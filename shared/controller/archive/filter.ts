@@ -1,5 +1,5 @@
 import { globMatches } from "../../core/object/glob.js";
-import { own } from "../../core/object/object.js";
+import { isWordFor } from "../../core/object/kind-words.js";
 import { EVENT_TYPES } from "../events/schema.js";
 import { type Archive, type Coverage, type Range, readArchive } from "./read.js";
 import type { BatchRecord, DecisionRecord, RecordedEvent } from "./records.js";
@@ -21,32 +21,14 @@ export interface Filter extends Range {
   readonly decision?: string;
 }
 
-/** There is no API server to ask. */
-const SHORT_NAMES: Readonly<Record<string, string>> = {
-  po: "pod",
-  deploy: "deployment",
-  rs: "replicaset",
-  sts: "statefulset",
-  ds: "daemonset",
-  cj: "cronjob",
-  svc: "service",
-  cm: "configmap",
-  pvc: "persistentvolumeclaim",
-  pv: "persistentvolume",
-  ns: "namespace",
-  no: "node",
-};
-
 /** `subject` is `Kind/name` or `Kind.group/name`. */
 export function isNamed(wanted: ObjectName, subject: string): boolean {
   if (!globMatches(wanted.name, subject.slice(subject.indexOf("/") + 1))) return false;
   if (wanted.kind === undefined) return true;
-  const [kind = "", ...group] = subject.slice(0, subject.indexOf("/")).toLowerCase().split(".");
+  const [kind = "", ...group] = subject.slice(0, subject.indexOf("/")).split(".");
   const [written = "", ...writtenGroup] = wanted.kind.toLowerCase().split(".");
-  const forms = [kind, `${kind}s`, `${kind}es`, kind.replace(/y$/, "ies")];
   return (
-    forms.includes(own(SHORT_NAMES, written) ?? written) &&
-    (writtenGroup.length === 0 || writtenGroup.join(".") === group.join("."))
+    isWordFor(written, kind) && (writtenGroup.length === 0 || writtenGroup.join(".") === group.join("."))
   );
 }
 

@@ -18,7 +18,7 @@ import { coalesce } from "../../core/time/coalesce.js";
 import { unlessAborted } from "../../core/time/deadline.js";
 import type { Connection } from "../../kube/api.js";
 import type { Catalog, Discovery } from "../../kube/discovery.js";
-import { failureOf } from "../../kube/errors.js";
+import { failureOf, onFailure } from "../../kube/errors.js";
 import { getObject, listAll } from "../../kube/objects.js";
 import { createPolicyCache, type PolicyCache } from "./policy-cache.js";
 
@@ -61,11 +61,8 @@ export async function findInstallation(
   signal?: AbortSignal,
 ): Promise<Installation | undefined> {
   const object = await getObject(connection, { resource: INSTALLATION }, INSTALLATION_NAME, signal).catch(
-    (error: unknown) => {
-      // Its CRD is missing too.
-      if (failureOf(error) === "NotFound") return undefined;
-      throw error;
-    },
+    // Its CRD is missing too.
+    onFailure("NotFound"),
   );
   if (object === undefined) return undefined;
   const installation = parseInstallation(object);

@@ -1,18 +1,15 @@
-import { messageOf } from "../../core/errors.js";
-import { POD } from "../../core/object/kind.js";
+import { POD, SERVICE } from "../../core/object/kind.js";
 import { isKind, nameOf } from "../../core/object/object.js";
-import { SELECTING_KINDS, SERVICE } from "../../core/object/pod-selectors.js";
+import { SELECTING_KINDS } from "../../core/object/pod-selectors.js";
 import { formatSelector, selects } from "../../core/object/selector.js";
 import { relabel, selectorsIn } from "../../core/plan/selector-guard.js";
-import { announce } from "../../kube/announce.js";
 import type { Pass } from "./pass.js";
+import { recordWarning } from "./pass.js";
 import type { Decision } from "./target.js";
 
 /** Records a Warning on each Service, NetworkPolicy and disruption budget that these writes took Pods out of. Never throws. */
-export async function warnOfExits(
-  { view, reader, clock, log, namespace }: Pass,
-  decisions: readonly Decision[],
-): Promise<void> {
+export async function warnOfExits(pass: Pass, decisions: readonly Decision[]): Promise<void> {
+  const { view, reader, log, namespace } = pass;
   const moves = decisions
     .filter(({ outcome, object, plan }) => outcome === "Patched" && plan.patch?.labels && isKind(POD, object))
     .map(({ object, plan }) => ({
@@ -32,16 +29,10 @@ export async function warnOfExits(
   );
 
   for (const { controller, selector } of result.flatMap((fences) => ("reason" in fences ? [] : fences))) {
-    const left = moves.filter(({ object: { metadata }, changes }) => {
-      if (!selects(selector, metadata.labels)) return false;
-      return !selects(
-        selector,
-        relabel(
-          metadata.labels ?? {},
-          changes.map((plan) => ({ plan })),
-        ),
-      );
-    });
+    const left = moves.filter(
+      ({ object: { metadata }, changes }) =>
+        selects(selector, metadata.labels) && !selects(selector, relabel(metadata.labels ?? {}, changes)),
+    );
     const [first] = left;
     if (first === undefined) continue;
     const cause = first.changes.find(({ key }) => selector.some((each) => each.key === key));
@@ -50,11 +41,6 @@ export async function warnOfExits(
       `${nameOf(controller)} (${formatSelector(selector)}) when label ${cause?.key} of policy ${cause?.policy} changed; ` +
       "to refuse such changes, set guardSelectors in the Installation";
     log.warn({ reason: "LeftSelector", object: nameOf(controller), count: left.length }, message);
-    await announce(
-      view.connection,
-      { object: controller, reason: "LeftSelector", message },
-      clock.now(),
-      view.signal,
-    ).catch((error: unknown) => log.warn(`cannot record an Event: ${messageOf(error)}`));
+    await recordWarning(pass, { object: controller, reason: "LeftSelector", message });
   }
 }

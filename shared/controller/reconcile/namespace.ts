@@ -1,29 +1,25 @@
-import { messageOf } from "../../core/errors.js";
 import { kindMatches, POD, parseKind } from "../../core/object/kind.js";
 import { type KubeObject, nameOf } from "../../core/object/object.js";
 import { isPaused } from "../../core/policy/installation.js";
-import { announce } from "../../kube/announce.js";
 import { getObject, listAll } from "../../kube/objects.js";
 import type { TargetChange } from "../events/schema.js";
 import { refreshRules } from "./admission.js";
 import { deferRetries } from "./defer.js";
 import { warnOfExits } from "./exits.js";
 import { inScope, type Job, type Results, runMerged } from "./jobs.js";
-import { type Pass, reconcileAll, retryOrSkip, servedKinds } from "./pass.js";
+import { type Pass, reconcileAll, recordWarning, retryOrSkip, servedKinds } from "./pass.js";
 import { combine, DONE, type Result } from "./result.js";
 import { scan } from "./scan.js";
 
 /** Times that someone undid our keys on one object before it is called a fight. */
 const FIGHT_THRESHOLD = 3;
 
-async function reportFight({ view, clock, log }: Pass, object: KubeObject, undone: number): Promise<void> {
+async function reportFight(pass: Pass, object: KubeObject, undone: number): Promise<void> {
   const message =
     `another writer has undone podmark's keys ${undone} times, so podmark is backing off; ` +
     "set the keys through that writer, or exclude the object from the policy";
-  log.warn({ reason: "Fight", object: nameOf(object), undone }, `${nameOf(object)}: ${message}`);
-  await announce(view.connection, { object, reason: "Fight", message }, clock.now(), view.signal).catch(
-    (error: unknown) => log.warn(`cannot record an Event: ${messageOf(error)}`),
-  );
+  pass.log.warn({ reason: "Fight", object: nameOf(object), undone }, `${nameOf(object)}: ${message}`);
+  await recordWarning(pass, { object, reason: "Fight", message });
 }
 
 async function reconcileTarget(pass: Pass, change: TargetChange): Promise<Result> {

@@ -3,6 +3,7 @@ import { messageOf } from "../../core/errors.js";
 import { formatKind, type KindName, POD, type Resource } from "../../core/object/kind.js";
 import { compareText, followedOwner, type KubeObject, kindOf } from "../../core/object/object.js";
 import type { Clock } from "../../core/time/clock.js";
+import { type Announcement, announce } from "../../kube/announce.js";
 import type { Collection } from "../../kube/api.js";
 import { failureOf, isTransient } from "../../kube/errors.js";
 import type { Logger } from "../log.js";
@@ -113,4 +114,11 @@ export function retryOrSkip({ log }: Pass, name: KindName, error: unknown): Resu
     );
   }
   return DONE;
+}
+
+/** A Warning that cannot be recorded is only logged. */
+export async function recordWarning({ view, clock, log }: Pass, warning: Announcement): Promise<void> {
+  await announce(view.connection, warning, clock.now(), view.signal).catch((error: unknown) =>
+    log.warn(`cannot record an Event: ${messageOf(error)}`),
+  );
 }

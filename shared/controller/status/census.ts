@@ -1,4 +1,4 @@
-import { LEDGER_KEY } from "../../core/ledger/ledger.js";
+import { EMPTY_LEDGER, withLedger } from "../../core/ledger/ledger.js";
 import { type Finding, findingsOf } from "../reconcile/report.js";
 import { type Decision, planObject } from "../reconcile/target.js";
 import { count, emptyTally, type Tally } from "./tally.js";
@@ -27,9 +27,7 @@ export function createCensus(context: Parameters<typeof planObject>[0]): Census 
 
   /** A ledger that cannot be read leaves a plan with no policies in it, so ask which would apply. */
   async function matchedWithoutLedger({ object }: Decision): Promise<readonly string[]> {
-    const { [LEDGER_KEY]: _, ...annotations } = object.metadata.annotations ?? {};
-    const bare = { ...object, metadata: { ...object.metadata, annotations } };
-    return (await planObject(context, bare)).plan.matched;
+    return (await planObject(context, withLedger(object, EMPTY_LEDGER))).plan.matched;
   }
 
   return {

@@ -1,6 +1,7 @@
 import { loadEngine, needsEngine } from "../../core/expression/load.js";
 import type { Resource } from "../../core/object/kind.js";
 import type { KubeObject } from "../../core/object/object.js";
+import { isFromHelm } from "../../core/object/object.js";
 import {
   INSTALLATION,
   INSTALLATION_NAME,
@@ -64,7 +65,7 @@ export function revisionOf(object: KubeObject | undefined): string {
 function readStored(manifest: KubeObject | undefined): Omit<Stored, "policies"> {
   const name = `${INSTALLATION.kind}/${INSTALLATION_NAME}`;
   if (manifest === undefined) return { problem: `${name} is missing; install podmark again` };
-  const fromChart = manifest.metadata.labels?.["app.kubernetes.io/managed-by"] === "Helm";
+  const fromChart = isFromHelm(manifest);
   const installation = parseInstallation(manifest);
   return "problems" in installation
     ? { fromChart, problem: `${name} is invalid: ${installation.problems.join("; ")}` }

@@ -1,17 +1,19 @@
 import type { V1LeaseSpec } from "@kubernetes/client-node";
 import { messageOf } from "../../core/errors.js";
 import { readPath } from "../../core/object/field-path.js";
+import { apiVersionOf } from "../../core/object/kind.js";
 import { compareText } from "../../core/object/object.js";
 import { API_VERSION, GROUP } from "../../core/policy/fields.js";
 import { INSTALLATION, INSTALLATION_NAME } from "../../core/policy/installation.js";
 import type { Clock } from "../../core/time/clock.js";
-import type { Connection } from "../../kube/api.js";
+import type { Collection, Connection } from "../../kube/api.js";
 import { LEASE, microTime } from "../../kube/lease.js";
 import { applyObject, getObject, listAll } from "../../kube/objects.js";
 import type { Logger } from "../log.js";
 
 /** It locks nothing: every replica renews the same Lease, as a sign of life. */
 export const HEARTBEAT = "podmark-watcher";
+export const HEARTBEATS: Collection = { resource: LEASE, fieldSelector: `metadata.name=${HEARTBEAT}` };
 const PROBLEM = `${GROUP}/problem`;
 export const PROCESS = `${GROUP}/process`;
 export const RENEW_MS = 60_000;
@@ -51,7 +53,7 @@ async function renew({ connection, home, clock }: HeartbeatContext, problem?: st
     leaseDurationSeconds: LEASE_SECONDS,
   };
   await applyObject(connection, LEASE, {
-    apiVersion: `${LEASE.group}/${LEASE.version}`,
+    apiVersion: apiVersionOf(LEASE),
     kind: LEASE.kind,
     metadata: {
       name: HEARTBEAT,
@@ -94,8 +96,7 @@ export async function readHeartbeat(
   clock: Clock,
   signal?: AbortSignal,
 ): Promise<Heartbeat | undefined> {
-  const collection = { resource: LEASE, fieldSelector: `metadata.name=${HEARTBEAT}` };
-  const leases = await listAll(connection, collection, signal);
+  const leases = await listAll(connection, HEARTBEATS, signal);
   return leases
     .map((lease): Heartbeat => {
       const renewedAt = String(readPath(lease, ["spec", "renewTime"]) ?? "");

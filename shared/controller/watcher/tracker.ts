@@ -1,6 +1,7 @@
 import { goesByParent } from "../../core/admission/controllers.js";
+import { isPodmark } from "../../core/ledger/ownership.js";
 import { formatKind, kindMatches, NAMESPACE, NODE, POD, type Resource } from "../../core/object/kind.js";
-import { FIELD_MANAGER, type KubeObject, kindOf } from "../../core/object/object.js";
+import { type KubeObject, kindOf } from "../../core/object/object.js";
 import { readableOwner } from "../../core/plan/inputs.js";
 import type { ReflectorEvent } from "../../kube/reflector.js";
 import type { Change } from "../events/schema.js";
@@ -99,7 +100,7 @@ export function trackKind(
   function refreshRules(object: KubeObject, edited: boolean): void {
     const { namespace, uid, managedFields } = object.metadata;
     if (namespace === undefined || !interest().shapesRules(namespace, edited) || goesByParent(object)) return;
-    const ours = managedFields?.every(({ manager }) => manager === FIELD_MANAGER) ?? false;
+    const ours = managedFields?.every(isPodmark) ?? false;
     if (edited && ours) requestStatus(namespace);
     else throttle.submit(`rules/${uid}`, { scope: "admission", namespace, kind });
   }

@@ -25,11 +25,16 @@ import { actsAtAdmission } from "./rules.js";
 /** The policies in force, prepared once for many Pods. */
 export interface AdmissionPolicies {
   readonly all: readonly Policy[];
-  /** The same, with `Creation` as `Always`: the planner holds a `Creation` key back from any Pod that it is shown. */
+  /** The same, through `forNewPods`. */
   readonly eager: readonly Policy[];
   /** By id: those that act while a Pod is created, and those of them that read its Node. */
   readonly atCreation: ReadonlyMap<string, ValidPolicy>;
   readonly atBinding: ReadonlyMap<string, ValidPolicy>;
+}
+
+/** The planner holds a `Creation` key back from any Pod that it is shown, so a new Pod needs it as `Always`. */
+export function forNewPods(policy: Policy): Policy {
+  return policy.valid && policy.when === "Creation" ? { ...policy, when: "Always" } : policy;
 }
 
 export function prepareAdmission(all: readonly Policy[]): AdmissionPolicies {
@@ -38,9 +43,7 @@ export function prepareAdmission(all: readonly Policy[]): AdmissionPolicies {
     new Map(policies.map((policy) => [policy.id, policy]));
   return {
     all,
-    eager: all.map((policy) =>
-      policy.valid && policy.when === "Creation" ? { ...policy, when: "Always" } : policy,
-    ),
+    eager: all.map(forNewPods),
     atCreation: byId(admitting),
     atBinding: byId(
       admitting.filter((policy) =>

@@ -4,7 +4,7 @@ import { type Answer, type Reader, wholeField } from "../input/reader.js";
 import type { FieldPath } from "../object/field-path.js";
 import { apiVersionOf, formatKind, JOB, POD, REPLICA_SET } from "../object/kind.js";
 import { isKind, type KubeObject, type OwnerReference } from "../object/object.js";
-import { controllerSelector } from "../object/selector.js";
+import { selectedKeys } from "../object/selector.js";
 import { type Inputs, inputsOf } from "../plan/inputs.js";
 import { keyAt } from "../policy/dependencies.js";
 import { type BuiltPod, buildPod, controllerSpec, NOT_CREATED, withBuiltPod } from "../template/pod.js";
@@ -28,10 +28,6 @@ function inputsAtAdmission({ pod, link }: BuiltPod, reader: Reader): Inputs {
     return isLink && !(isKind(JOB, link) && readsKeys) ? NOT_CREATED : reader.field(object, path);
   }
   return inputsOf(pod, { ...reader, field });
-}
-
-function selectedKeys(spec: unknown): string[] {
-  return (controllerSelector(spec) ?? []).map(({ key }) => key);
 }
 
 function blankPod(namespace: string, ownerReferences?: OwnerReference[]): BuiltPod {

@@ -9,7 +9,8 @@ export interface Operation {
   readonly value?: unknown;
 }
 
-const escapeKey = (key: string): string => key.replaceAll("~", "~0").replaceAll("/", "~1");
+/** For one step of a JSON pointer. */
+export const escapeKey = (key: string): string => key.replaceAll("~", "~0").replaceAll("/", "~1");
 
 /** A webhook must answer with a JSON patch. One operation a map is the cheapest for the API server to apply. */
 export function toJsonPatch(object: KubeObject, patch: MetadataPatch): Operation[] {

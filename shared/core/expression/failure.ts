@@ -22,7 +22,7 @@ export class Blocked {
 
 export const MAX_STEPS = 100_000;
 /** All of an object's annotations together may be this long. */
-export const MAX_TEXT = 262_144;
+const MAX_TEXT = 262_144;
 const CHARACTERS_A_STEP = 8;
 
 // Evaluation is synchronous, so one counter serves every function. In a variable, each new value would be allocated.

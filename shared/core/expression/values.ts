@@ -94,7 +94,7 @@ function isNumber(value: Value): value is bigint | number {
 }
 
 /** By code point, as Go does. JavaScript's `<` puts an emoji before U+FFFD. */
-export function compareStrings(a: string, b: string): number {
+function compareStrings(a: string, b: string): number {
   let index = 0;
   while (index < a.length && a[index] === b[index]) index++;
   chargeText(index);

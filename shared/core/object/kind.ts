@@ -28,6 +28,7 @@ export const POD: Resource = v1Resource("Pod", "", "pods");
 export const NAMESPACE: Resource = v1Resource("Namespace", "", "namespaces", false);
 export const NODE: Resource = v1Resource("Node", "", "nodes", false);
 export const SECRET: Resource = v1Resource("Secret", "", "secrets");
+export const SERVICE: Resource = v1Resource("Service", "", "services");
 export const CONFIG_MAP: Resource = v1Resource("ConfigMap", "", "configmaps");
 export const DEPLOYMENT: Resource = v1Resource("Deployment", "apps", "deployments");
 export const REPLICA_SET: Resource = v1Resource("ReplicaSet", "apps", "replicasets");
@@ -42,7 +43,7 @@ export const REPLICATION_CONTROLLER: Resource = v1Resource(
 );
 
 /** Kinds that need no discovery. Their bare name never means a custom kind, such as Knative's Service. */
-const BUILT_IN: ReadonlyMap<string, Resource> = new Map(
+export const BUILT_IN: ReadonlyMap<string, Resource> = new Map(
   [
     POD,
     NAMESPACE,
@@ -55,12 +56,24 @@ const BUILT_IN: ReadonlyMap<string, Resource> = new Map(
     JOB,
     REPLICATION_CONTROLLER,
     CRON_JOB,
-    v1Resource("Service", "", "services"),
+    SERVICE,
     CONFIG_MAP,
     v1Resource("PersistentVolumeClaim", "", "persistentvolumeclaims"),
     v1Resource("PersistentVolume", "", "persistentvolumes", false),
   ].map((entry) => [entry.kind, entry]),
 );
+
+/** Kubernetes' common cluster-scoped kinds, for where there is no API server to ask. */
+export const CLUSTER_SCOPED_KINDS: readonly string[] = [
+  "Namespace",
+  "Node",
+  "PersistentVolume",
+  "IngressClass.networking.k8s.io",
+  "StorageClass.storage.k8s.io",
+  "PriorityClass.scheduling.k8s.io",
+  "ClusterRole.rbac.authorization.k8s.io",
+  "ClusterRoleBinding.rbac.authorization.k8s.io",
+];
 
 export function builtInResource(name: KindName): Resource | undefined {
   const found = BUILT_IN.get(name.kind);

@@ -43,6 +43,9 @@ export interface KubeObject {
 /** The manager of every write that podmark makes. */
 export const FIELD_MANAGER = "podmark";
 
+/** The annotation in which a client-side `kubectl apply` keeps its manifest. */
+export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
 export type MapName = "labels" | "annotations";
 
 /** Names a key in a message, such as `label team`. */
@@ -107,4 +110,8 @@ export function nameOf({ kind, metadata }: KubeObject): string {
 /** `namespace/name`, or the name alone for what has no namespace. */
 export function qualifiedName({ namespace, name }: Pick<ObjectMeta, "namespace" | "name">): string {
   return namespace === undefined ? name : `${namespace}/${name}`;
+}
+
+export function isFromHelm(object: KubeObject | undefined): boolean {
+  return own(object?.metadata.labels, "app.kubernetes.io/managed-by") === "Helm";
 }

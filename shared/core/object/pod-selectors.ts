@@ -1,10 +1,8 @@
 // The objects that select Pods by label without owning them.
 
-import { type Resource, v1Resource } from "./kind.js";
+import { type Resource, SERVICE, v1Resource } from "./kind.js";
 import { isRecord, type KubeObject } from "./object.js";
 import { controllerSelector, type Requirement } from "./selector.js";
-
-export const SERVICE: Resource = v1Resource("Service", "", "services");
 
 export const SELECTING_KINDS: readonly Resource[] = [
   SERVICE,

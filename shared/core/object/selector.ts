@@ -70,3 +70,8 @@ export function controllerSelector(spec: unknown): Requirement[] | undefined {
     matchExpressions: Array.isArray(matchExpressions) ? matchExpressions.filter(isRequirement) : [],
   });
 }
+
+/** The label keys that a controller's selector tests. */
+export function selectedKeys(spec: unknown): string[] {
+  return (controllerSelector(spec) ?? []).map(({ key }) => key);
+}

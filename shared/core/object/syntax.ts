@@ -29,3 +29,13 @@ export function isLabelKey(key: string): boolean {
 export function isAnnotationKey(key: string): boolean {
   return isLabelKey(key.toLowerCase());
 }
+
+export function isKeyIn(map: "labels" | "annotations", key: string): boolean {
+  return map === "labels" ? isLabelKey(key) : isAnnotationKey(key);
+}
+
+/** Splits kubectl's `KEY=VALUE`, or `KEY-`, whose value is null. Neither part is checked. */
+export function splitEdit(text: string): [key: string, value: string | null] | undefined {
+  const [, key, value = null] = /^([^=]*)(?:=(.*)|-)$/s.exec(text) ?? [];
+  return key === undefined ? undefined : [key, value];
+}

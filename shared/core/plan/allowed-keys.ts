@@ -1,15 +1,9 @@
 // Labels on a Namespace or a Node decide what may run there, so podmark sets only those that the Installation lists.
 
-import { managersOf } from "../ledger/ownership.js";
+import { isPodmark, managersOf } from "../ledger/ownership.js";
 import { anyGlobMatches } from "../object/glob.js";
 import { type KindName, kindMatches, NAMESPACE, NODE } from "../object/kind.js";
-import {
-  FIELD_MANAGER,
-  type KubeObject,
-  kindOf,
-  type MapName,
-  NAMESPACE_NAME_LABEL,
-} from "../object/object.js";
+import { type KubeObject, kindOf, type MapName, NAMESPACE_NAME_LABEL } from "../object/object.js";
 import type { Settings } from "../policy/installation.js";
 import type { KeyPlan, Obstacle } from "./types.js";
 
@@ -19,9 +13,14 @@ export function keyListOf(kind: KindName): "namespaceKeys" | "nodeKeys" | undefi
   return kindMatches(NODE, kind) ? "nodeKeys" : undefined;
 }
 
+/** This runs for every key of every plan, and most objects have a namespace. */
+function keyListOn(object: KubeObject): ReturnType<typeof keyListOf> {
+  return object.metadata.namespace === undefined ? keyListOf(kindOf(object)) : undefined;
+}
+
 /** Until a list is set, podmark has no keys there, and a ledger could only hide or fake a label from policies. */
 export function mayHaveLedger(object: KubeObject, settings: Settings): boolean {
-  const list = object.metadata.namespace === undefined ? keyListOf(kindOf(object)) : undefined;
+  const list = keyListOn(object);
   return list === undefined || (settings[list] ?? []).length > 0;
 }
 
@@ -32,8 +31,7 @@ export function unlistedKey(
   object: KubeObject,
   settings: Settings,
 ): Obstacle | undefined {
-  // This runs for every key of every plan, and most objects have a namespace.
-  const list = object.metadata.namespace === undefined ? keyListOf(kindOf(object)) : undefined;
+  const list = keyListOn(object);
   if (list === undefined) return undefined;
   if (list === "namespaceKeys" && map === "labels" && key === NAMESPACE_NAME_LABEL)
     return { reason: "ProtectedKey", detail: "the API server sets this key; use another" };
@@ -44,10 +42,7 @@ export function unlistedKey(
 
 /** Whether the API server names podmark as the key's last writer. Saved manifests do not say, and are believed. */
 export function wroteLast(object: KubeObject, map: MapName, key: string): boolean {
-  return (
-    object.metadata.managedFields === undefined ||
-    managersOf(object, map, key).some(({ manager }) => manager === FIELD_MANAGER)
-  );
+  return object.metadata.managedFields === undefined || managersOf(object, map, key).some(isPodmark);
 }
 
 /**

@@ -24,7 +24,7 @@ import { digest } from "../object/digest.js";
 import { anyGlobMatches } from "../object/glob.js";
 import { kindMatches, POD } from "../object/kind.js";
 import { type KubeObject, kindOf, type MapName, own } from "../object/object.js";
-import { isAnnotationKey, isLabelKey, isLabelValue, KEY_RULE, LABEL_VALUE_RULE } from "../object/syntax.js";
+import { isKeyIn, isLabelValue, KEY_RULE, LABEL_VALUE_RULE } from "../object/syntax.js";
 import type { Settings } from "../policy/installation.js";
 import { unlistedKey } from "./allowed-keys.js";
 import { type Claim, SUSPENDED } from "./claims.js";
@@ -67,7 +67,7 @@ export function withhold({ plan, before }: Step, obstacle: Obstacle): Step {
 }
 
 function malformed(map: MapName, key: string, value: string): Obstacle | undefined {
-  if (!(map === "labels" ? isLabelKey(key) : isAnnotationKey(key))) {
+  if (!isKeyIn(map, key)) {
     return {
       reason: "InvalidKey",
       detail: `not a valid key, which is ${KEY_RULE}; fix the source or exclude it`,

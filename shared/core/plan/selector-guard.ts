@@ -15,7 +15,7 @@ import { podSelectorOf, SELECTING_KINDS, selectingKinds } from "../object/pod-se
 import { controllerSelector, formatSelector, type Requirement, selects } from "../object/selector.js";
 import { type Step, withhold } from "./decide.js";
 import { describeObject, ownerQuery, readableOwner, sourceUnknown } from "./inputs.js";
-import type { Obstacle } from "./types.js";
+import type { KeyPlan, Obstacle } from "./types.js";
 
 /** The kinds that are held by label, and the stock controllers that adopt a bare one. */
 const ADOPTERS: ReadonlyMap<string, readonly Resource[]> = new Map([
@@ -93,11 +93,11 @@ export function fencesOf(target: KubeObject, reader: Reader): Fence[] | Obstacle
   return obstacle ?? ("reason" in guarded ? guarded : [...fences, ...guarded]);
 }
 
-export function relabel(labels: StringMap, steps: readonly Pick<Step, "plan">[]): StringMap {
+export function relabel(labels: StringMap, changes: readonly Pick<KeyPlan, "key" | "new">[]): StringMap {
   const next = new Map(Object.entries(labels));
-  for (const { plan } of steps) {
-    if (plan.new === undefined) next.delete(plan.key);
-    else next.set(plan.key, plan.new);
+  for (const { key, new: value } of changes) {
+    if (value === undefined) next.delete(key);
+    else next.set(key, value);
   }
   return Object.fromEntries(next);
 }
@@ -108,7 +108,10 @@ function crossing(
   steps: readonly Step[],
   reader: Reader,
 ): Obstacle | undefined {
-  const next = relabel(labels, steps);
+  const next = relabel(
+    labels,
+    steps.map(({ plan }) => plan),
+  );
   const crossed = fences.find(
     ({ selector, owns }) => selects(selector, labels) === owns && selects(selector, next) !== owns,
   );
@@ -150,7 +153,7 @@ export function guardSelectors(steps: readonly Step[], target: KubeObject, reade
         return obstacle === undefined ? step : withhold(step, obstacle);
       });
     }
-    labels = relabel(labels, [safe]);
+    labels = relabel(labels, [safe.plan]);
     pending = pending.filter((step) => step !== safe);
   }
   return steps;

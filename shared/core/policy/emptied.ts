@@ -1,7 +1,7 @@
 import { type FieldPath, formatFieldPath, readPath } from "../object/field-path.js";
-import { isRecord } from "../object/object.js";
+import { isRecord, LAST_APPLIED } from "../object/object.js";
+import { parseJson } from "../text.js";
 
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 /** The deepest field of a target: spec.target.exclude[0].selector.matchExpressions[0].values. */
 const MAX_DEPTH = 8;
 
@@ -17,15 +17,8 @@ function nullsIn(value: unknown, path: FieldPath): FieldPath[] {
  * a dropped `selector:` widens the target to everything. Only its own record still shows the field.
  */
 export function emptiedFields(manifest: unknown): string[] {
-  let spec: unknown;
-  try {
-    spec = readPath(
-      JSON.parse(String(readPath(manifest, ["metadata", "annotations", LAST_APPLIED]) ?? "{}")),
-      ["spec"],
-    );
-  } catch {
-    return [];
-  }
+  const applied = readPath(manifest, ["metadata", "annotations", LAST_APPLIED]) ?? "{}";
+  const spec = readPath(parseJson(String(applied)), ["spec"]);
   return ["target", "active"]
     .flatMap((field) => nullsIn(isRecord(spec) ? spec[field] : undefined, ["spec", field]))
     .filter((path) => readPath(manifest, path) === undefined)

@@ -1,7 +1,7 @@
 // Notices another podmark in the same cluster, by the heartbeat that each one leaves.
 
 import type { Logger } from "../../controller/log.js";
-import { HEARTBEAT, type Home, PROCESS, RENEW_MS } from "../../controller/watcher/heartbeat.js";
+import { HEARTBEAT, HEARTBEATS, type Home, PROCESS, RENEW_MS } from "../../controller/watcher/heartbeat.js";
 import { readPath } from "../../core/object/field-path.js";
 import type { KubeObject } from "../../core/object/object.js";
 import type { Clock } from "../../core/time/clock.js";
@@ -62,8 +62,9 @@ export function followOthers(context: OthersContext): (signal: AbortSignal) => P
   let warned = new Set<string>();
 
   async function read(signal: AbortSignal): Promise<KubeObject[]> {
-    const all = { resource: LEASE, fieldSelector: `metadata.name=${HEARTBEAT}` };
-    const listed = mayList ? await listAll(connection, all, signal).catch(onFailure("Forbidden")) : undefined;
+    const listed = mayList
+      ? await listAll(connection, HEARTBEATS, signal).catch(onFailure("Forbidden"))
+      : undefined;
     mayList = listed !== undefined;
     return listed ?? [await readOwn(connection, home, signal)].filter((lease) => lease !== undefined);
   }
