@@ -4,7 +4,7 @@ import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerRespon
 import https from "node:https";
 import net, { type AddressInfo, type Socket } from "node:net";
 import { pipeline } from "node:stream";
-import { buffer } from "node:stream/consumers";
+import { createSecureContext } from "node:tls";
 import { onTestFinished } from "vitest";
 import type { Sandbox } from "../../infra/sandbox/sandbox.js";
 
@@ -86,7 +86,8 @@ export async function listen(server: net.Server) {
 /** A proxy in front of the sandbox's API server. It ends TLS, so client certificates do not pass. */
 export async function startProxy(sandbox: Sandbox, hook?: Hook): Promise<FaultProxy> {
   const cert = readFileSync(sandbox.caFile);
-  const agent = new https.Agent({ keepAlive: true, ca: cert });
+  // Given `ca` alone, an agent parses it again for every socket.
+  const agent = new https.Agent({ keepAlive: true, secureContext: createSecureContext({ ca: cert }) });
   const injected: { fault: Fault; times: number; when: (request: ProxiedRequest) => boolean }[] = [];
   const flowing = new Set<IncomingMessage>();
 
@@ -101,7 +102,9 @@ export async function startProxy(sandbox: Sandbox, hook?: Hook): Promise<FaultPr
       (reply) => {
         request.status = reply.statusCode;
         request.replyHeaders = reply.headers;
-        response.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
+        response.writeHead(reply.statusCode ?? 502, reply.headers);
+        // Any other reply's head goes out with its body, in one write.
+        if (request.watch) response.flushHeaders();
         flowing.add(reply);
         reply.on("error", () => response.destroy()).on("close", () => flowing.delete(reply));
         reply.pipe(response);
@@ -112,7 +115,7 @@ export async function startProxy(sandbox: Sandbox, hook?: Hook): Promise<FaultPr
   }
 
   async function handle(incoming: IncomingMessage, response: ServerResponse) {
-    const body = await buffer(incoming).catch(() => undefined);
+    const body = await incoming.toArray().then(Buffer.concat, () => undefined);
     if (body === undefined) return;
     const { pathname, searchParams } = new URL(incoming.url ?? "/", sandbox.server);
     const request: ProxiedRequest = {

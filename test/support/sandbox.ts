@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import { Agent, request } from "node:https";
 import { text } from "node:stream/consumers";
+import { createSecureContext } from "node:tls";
 import { afterAll, beforeAll } from "vitest";
 import { type Sandbox, type SandboxOptions, startSandbox } from "../../infra/sandbox/sandbox.js";
 
@@ -28,7 +29,8 @@ export function useSandbox(options?: SandboxOptions): TestSandbox {
 
 /** Shares no code with the product's client, so that a bug there cannot hide itself. */
 export function rawClient({ server, caFile, token }: Pick<Sandbox, "server" | "caFile" | "token">): Api {
-  const agent = new Agent({ keepAlive: true, ca: readFileSync(caFile) });
+  const secureContext = createSecureContext({ ca: readFileSync(caFile) });
+  const agent = new Agent({ keepAlive: true, secureContext });
   return async (method, path, body, contentType) => {
     const payload = body === undefined || typeof body === "string" ? body : JSON.stringify(body);
     const headers = {
