@@ -90,6 +90,8 @@ export async function installFromConda(
       // With a package cache of its own, an install shares nothing with another that runs at the same time.
       CONDA_PKGS_DIRS: join(scratch.dir, "packages"),
       CONDA_REGISTER_ENVS: "false",
+      // Compiling every Python file takes longer than the install, and Python compiles what it imports anyway.
+      MAMBA_COMPILE_PYC: "false",
     },
   );
   const exit = await installer.exited;
