@@ -1,4 +1,6 @@
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+import { OLDEST } from "./test/support/oldest.js";
 
 type Options = TestProjectInlineConfiguration["test"];
 
@@ -9,6 +11,20 @@ function suite(name: string, options: Options = {}): TestProjectInlineConfigurat
 
 /** For suites that run the built CLI and other programs. */
 const BUILT: Options = { globalSetup: ["test/support/provision.ts"] };
+
+/**
+ * Vitest runs suites by name and small files last, which would leave a long file alone at the end. The fault test also
+ * needs the most CPU, so it starts beside two files that need little.
+ */
+const FIRST = [/slow\/chaos\./, /slow\/(brakes|package)\./, /test\/slow\//];
+
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const usual = await super.sort(files);
+    const first = FIRST.flatMap((pattern) => usual.filter(({ moduleId }) => pattern.test(moduleId)));
+    return [...new Set([...first, ...usual])];
+  }
+}
 
 export default defineConfig({
   test: {
@@ -23,10 +39,11 @@ export default defineConfig({
       suite("oldest", {
         ...BUILT,
         include: ["test/oldest/*.test.ts", "test/e2e/{chart,cli,expressions,guest}.test.ts"],
-        env: { PODMARK_SANDBOX_KUBERNETES: "1.30", PODMARK_SANDBOX_HELM: "3" },
+        env: OLDEST,
       }),
     ],
-    // Each end-to-end file runs a control plane of its own.
-    maxWorkers: 2,
+    sequence: { sequencer: SlowFirst },
+    // Each end-to-end file runs a control plane of its own, and often waits for it. Three keep two cores busy.
+    maxWorkers: 3,
   },
 });
