@@ -64,6 +64,23 @@ function bundleHandler(name: string): Promise<void> {
   });
 }
 
+/** The page of `podmark ui`, which reads these files only when it starts. */
+function bundlePage(): Promise<void> {
+  return bundle({
+    entryPoints: ["main.tsx", "styles/main.css", "index.html", "icon.svg"].map(
+      (file) => `functions/ui/page/${file}`,
+    ),
+    loader: { ".html": "copy", ".svg": "copy" },
+    outdir: "dist/ui",
+    entryNames: "[name]",
+    platform: "browser",
+    target: "es2023",
+    // The editor and the charts load with the first view that has them.
+    splitting: true,
+    minify: true,
+  });
+}
+
 if (process.argv.includes("--clean")) rmSync("dist", { recursive: true, force: true });
 
 await Promise.all([
@@ -83,6 +100,7 @@ await Promise.all([
     // The client's fetch library brings its own URL parser, whose `punycode` makes Node 22 warn at every start.
     alias: { "whatwg-url": "node:url" },
   }),
+  bundlePage(),
   bundleHandler("reconcile"),
   bundleHandler("sweep"),
   bundle({ entryPoints: ["shared/index.ts"], outdir: "dist", packages: "external" }),

@@ -6,6 +6,7 @@ import { escapeControls } from "../../shared/core/escape.js";
 import type { ListenAddress } from "./flags.js";
 import type { Monitor } from "./monitor.js";
 import type { ClusterFlags } from "./session.js";
+import { stopSignal } from "./signals.js";
 import { printable, wantsColour } from "./terminal.js";
 
 export interface DaemonFlags extends ClusterFlags {
@@ -38,20 +39,13 @@ async function openLog(
   return createLogger(logLevel, { write: (line) => stderr.write(format(JSON.parse(line, defuse))) });
 }
 
-/** Runs a long-lived command until SIGTERM or SIGINT. A second signal ends the process at once. */
+/** Runs a long-lived command until SIGTERM or SIGINT. */
 export async function runDaemon(flags: DaemonFlags, work: (daemon: Daemon) => Promise<void>): Promise<void> {
-  const stopper = new AbortController();
-  const signals = ["SIGTERM", "SIGINT"] as const;
-  const stop = (): void => {
-    for (const signal of signals) process.off(signal, stop);
-    stopper.abort();
-  };
-  for (const signal of signals) process.on(signal, stop);
-
+  const signal = stopSignal();
   const stderr = openLogStream(2);
   const log = await openLog(flags, stderr);
   try {
-    const daemon = { log, signal: stopper.signal };
+    const daemon = { log, signal };
     if (flags.listen === undefined) await work(daemon);
     else
       await (await import("./monitor.js")).withMonitor(flags.listen, log, (monitor) =>
@@ -59,7 +53,7 @@ export async function runDaemon(flags: DaemonFlags, work: (daemon: Daemon) => Pr
       );
   } catch (error) {
     // Stopping during start-up cuts requests short, which is no failure.
-    if (!stopper.signal.aborted) throw error;
+    if (!signal.aborted) throw error;
   } finally {
     stderr.flush();
   }

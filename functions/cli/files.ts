@@ -139,15 +139,18 @@ export interface Proposal {
 }
 
 /** The policies and tables in the files, as the API server would store them. Other kinds are passed over. */
-export async function readProposal(paths: readonly string[], namespace: string): Promise<Proposal> {
-  const read = readAll(await loadManifests(paths), { only: TABLE_KINDS });
+export function proposalIn(files: readonly SavedFile[], namespace: string): Proposal {
+  const read = readAll(files, { only: TABLE_KINDS });
   const { entries, problems: unlisted } = entriesOf(read.documents);
   const { policies, problems } = checkPolicies(entries, namespace);
   const { tables, problems: malformed } = checkConfigMaps(entries, namespace);
   refuseProblems([...thatMatter(read.problems, TABLE_KINDS), ...unlisted, ...problems, ...malformed]);
-  if (policies.length + tables.length > 0) {
-    return { policies: policies.map(({ object }) => object), tables: tables.map(({ object }) => object) };
-  }
+  return { policies: policies.map(({ object }) => object), tables: tables.map(({ object }) => object) };
+}
+
+export async function readProposal(paths: readonly string[], namespace: string): Promise<Proposal> {
+  const proposal = proposalIn(await loadManifests(paths), namespace);
+  if (proposal.policies.length + proposal.tables.length > 0) return proposal;
   throw new UserError(
     `${nameInput(paths)}: no policy found; name files that hold a MetadataPolicy, a ClusterMetadataPolicy or a table's ConfigMap`,
   );

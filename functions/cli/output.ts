@@ -44,14 +44,7 @@ export function table(rows: readonly (readonly Span[])[], indent = ""): Line[] {
   ]);
 }
 
-/** Cuts a value short for text output, since an annotation can hold 256 KiB. `-o json` has all of it. */
-export function shorten(value = "", most = 60): string {
-  return value.length > most ? `${value.slice(0, most)}...` : value;
-}
-
-export function plural(count: number, one: string, many = `${one}s`): string {
-  return `${count.toLocaleString("en-US")} ${count === 1 ? one : many}`;
-}
+export { plural, shorten } from "../../shared/core/words.js";
 
 /** Quoted as YAML 1.1 needs it, since kubectl and PyYAML read a bare `no` as false. */
 export const YAML_OPTIONS = {

@@ -11,6 +11,7 @@ import { defineMigrate } from "./definitions/migrate.js";
 import { definePolicies } from "./definitions/policies.js";
 import { defineSetup } from "./definitions/setup.js";
 import { defineTemplate } from "./definitions/template.js";
+import { defineUi } from "./definitions/ui.js";
 
 /** The headings of `--help` with their commands, both in order. A name with no command is passed over. */
 const GROUPS: Readonly<Record<string, readonly string[]>> = {
@@ -75,6 +76,7 @@ export function createProgram(): Command {
   defineFleet(program);
   defineArchive(program);
   defineCost(program);
+  defineUi(program);
   defineCompletion(program);
   pointToKubectl(program);
   groupCommands(program);

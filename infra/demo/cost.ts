@@ -35,7 +35,7 @@ const PRICES: readonly string[] = [
   "gpu=0.35/hour",
   "storage=0.08/month",
 ];
-const PRICE_FLAGS: readonly string[] = [...PRICES.flatMap((price) => ["--price", price]), "--window", "30d"];
+export const PRICE_FLAGS: readonly string[] = PRICES.flatMap((price) => ["--price", price]);
 
 export async function listCostObjects(cluster: Kubectl): Promise<KubeObject[]> {
   const items = await listPods(cluster, "pods,persistentvolumeclaims");
@@ -92,5 +92,5 @@ export async function showCost(
   console.log(
     `  No Pod was replaced.\n\n$ podmark ${COST_COMMAND.join(" ")} --price ...    # made-up prices`,
   );
-  console.log((await askPodmark(sandbox, [...COST_COMMAND, ...PRICE_FLAGS])).trimEnd());
+  console.log((await askPodmark(sandbox, [...COST_COMMAND, ...PRICE_FLAGS, "--window", "30d"])).trimEnd());
 }

@@ -38,7 +38,7 @@ async function runDemo({ keep }: { readonly keep: boolean }): Promise<void> {
     await showFirstPods(sandbox);
     if (keep) {
       const stopped = interrupted();
-      console.log(openPlayground(sandbox));
+      console.log(await openPlayground(sandbox));
       await Promise.race([stopped, podmark.exited]);
     }
     await stopPodmark(podmark);
@@ -86,7 +86,7 @@ function interrupted(): Promise<void> {
 
 const options: { keep: boolean } = new Command("npm start --")
   .description("Runs podmark's examples on a throwaway local control plane.")
-  .option("--keep", "stay up until Ctrl-C, and print a kubeconfig to play with", false)
+  .option("--keep", "stay up until Ctrl-C, and print a kubeconfig and a web view to play with", false)
   .showHelpAfterError()
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .parse()

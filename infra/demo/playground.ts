@@ -3,20 +3,25 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Sandbox } from "../sandbox/sandbox.js";
-import { COST_COMMAND } from "./cost.js";
-import { CLI } from "./podmark.js";
+import { COST_COMMAND, PRICE_FLAGS } from "./cost.js";
+import { archiveOf, CLI, runUi } from "./podmark.js";
 
 const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
-/** Puts `kubectl` and `podmark` in a folder of the sandbox, and gives the instructions to print. */
-export function openPlayground({ dir, kubeconfig, binaries }: Sandbox): string {
+/** Starts the web view, puts `kubectl` and `podmark` in a folder of the sandbox, and gives the instructions to print. */
+export async function openPlayground(sandbox: Sandbox): Promise<string> {
+  const { dir, kubeconfig, binaries } = sandbox;
   const bin = join(dir, "bin");
   mkdirSync(bin);
   symlinkSync(binaries.kubectl, join(bin, "kubectl"));
   const script = `#!/bin/sh\nexec ${quote(process.execPath)} ${quote(CLI)} "$@"\n`;
   for (const name of ["podmark", "kubectl-podmark"]) writeFileSync(join(bin, name), script, { mode: 0o755 });
   return `
-The sandbox and podmark stay up until Ctrl-C. In another terminal, in this folder:
+The sandbox and podmark stay up until Ctrl-C. The web view, with the archive and made-up prices:
+
+  ${await runUi(sandbox, PRICE_FLAGS)}
+
+In another terminal, in this folder:
 
   export KUBECONFIG=${quote(kubeconfig)} KUBECACHEDIR=${quote(join(dir, "kubectl-cache"))} PATH=${quote(bin)}:"$PATH"
 
@@ -27,6 +32,7 @@ Then follow docs/tutorial.md, or play with the examples:
   # Change a source, and the Pods follow.
   kubectl -n kafka label kafka events cost-center=cc-2077 --overwrite
   kubectl -n kafka get pods -L cost-center
+  podmark history kafka/events --archive ${quote(archiveOf(sandbox))}
 
   # Delete a policy, and its keys go.
   kubectl -n cassandra delete metadatapolicy pod-template-labels

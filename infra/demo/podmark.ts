@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { UserError } from "../../shared/core/errors.js";
@@ -34,7 +35,19 @@ export async function installPodmark(sandbox: Sandbox): Promise<void> {
 
 /** Returns once its watches are synced, so that a policy applied later reaches it as an event. */
 export function runPodmark(sandbox: Sandbox): Promise<Supervised> {
-  return onceReady(podmark(sandbox, "run", "--service-account", ACCOUNT));
+  return onceReady(podmark(sandbox, "run", "--service-account", ACCOUNT, "--archive", archiveOf(sandbox)));
+}
+
+export function archiveOf({ dir }: Sandbox): string {
+  return join(dir, "archive");
+}
+
+/** Starts `podmark ui` on the archive, and gives its address. It ends with the sandbox. */
+export async function runUi(sandbox: Sandbox, flags: readonly string[]): Promise<string> {
+  const program = podmark(sandbox, "ui", "--no-open", "--archive", archiveOf(sandbox), ...flags);
+  const address = (): string => /^(http:\S+)\n/m.exec(program.log())?.[1] ?? "";
+  await waitFor("podmark ui to listen", () => address() !== "", { program, timeoutMs: PATIENCE_MS });
+  return address();
 }
 
 /** Starts `podmark webhook` on a free port, and registers it. It ends with the sandbox. */

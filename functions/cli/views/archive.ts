@@ -2,15 +2,10 @@ import type { DeadLetters } from "../../../shared/commands/dead-letters/dead-let
 import type { History, HistoryChange, TimelineEntry } from "../../../shared/commands/history/history.js";
 import type { Difference } from "../../../shared/commands/replay/compare.js";
 import type { Replay } from "../../../shared/commands/replay/replay.js";
-import { UNRECORDED } from "../../../shared/core/input/unrecorded.js";
 import { describeKey } from "../../../shared/core/object/object.js";
 import type { KeyPlan } from "../../../shared/core/plan/types.js";
-import { type Line, paint, plural, shorten, table } from "../output.js";
-
-function quote(value: string | undefined): string {
-  if (value === undefined || value === UNRECORDED) return value ?? "(none)";
-  return `"${shorten(value)}"`;
-}
+import { type Line, paint, plural, table } from "../output.js";
+import { causesOf, circumstancesOf, quote } from "./history-words.js";
 
 function keyPrefix({ map, key }: Partial<KeyPlan>): string {
   return map === undefined || key === undefined ? "" : `${describeKey({ map, key })}: `;
@@ -21,20 +16,13 @@ function place(cluster: string, namespace: string | undefined): string {
 }
 
 function describe(change: HistoryChange): string {
-  const { key, action, old, wanted, policy, generation, source, reason, losers = [] } = change;
+  const { key, action, old } = change;
   const value = action === "None" ? quote(old) : `${quote(old)} -> ${quote(change.new)}`;
-  const parts = [
-    reason !== "Wanted" && reason,
-    policy && `policy ${policy}${generation === undefined ? "" : ` (generation ${generation})`}`,
-    wanted !== undefined && wanted !== change.new && `wants ${quote(wanted)}`,
-    source && (source === "fixed" || source === "default" ? `${source} value` : `from ${source}`),
-    losers.length > 0 && `over ${losers.join(", ")}`,
-  ];
-  return `${key === undefined ? "" : `${value}  `}${parts.filter(Boolean).join(", ")}`;
+  return `${key === undefined ? "" : `${value}  `}${circumstancesOf(change)}`;
 }
 
 function entryLines({ time, outcome, events, decision, changes, error }: TimelineEntry): Line[] {
-  const causes = [...new Set(events.map(({ cause }) => cause))].join(", ");
+  const causes = causesOf({ events });
   const colour = outcome === "Patched" ? "green" : outcome === "Unchanged" ? "dim" : "red";
   return [
     [`  ${time}  `, paint(colour, outcome), causes && `  cause: ${causes}`, paint("dim", `  [${decision}]`)],

@@ -11,7 +11,7 @@ import type {
 } from "../../../shared/commands/cost/types.js";
 import { AMOUNTS, formatMoney, HOURS_A_MONTH, PRICED, toCents } from "../../../shared/commands/cost/usage.js";
 import { isMonth, isToDate } from "../../../shared/commands/cost/window.js";
-import { plural } from "../output.js";
+import { plural } from "../../../shared/core/words.js";
 
 export const BASIS_NOUNS: Readonly<Record<Basis, string>> = {
   cost: "cost",

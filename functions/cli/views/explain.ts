@@ -4,19 +4,13 @@ import { MAP_NAMES } from "../../../shared/core/object/object.js";
 import { REASONS, type Reason } from "../../../shared/core/plan/types.js";
 import { NOT_IN_FORCE } from "../../../shared/core/policy/installation.js";
 import { type Line, paint, type Span, shorten, table } from "../output.js";
+import { pending, settled, shown } from "./explain-words.js";
 
 const STATES: Readonly<Record<Explanation["state"], Span>> = {
   InSync: paint("green", "in sync"),
   Pending: paint("yellow", "a write is pending"),
   Reported: paint("red", "not as the policies ask"),
   NotInForce: paint("yellow", NOT_IN_FORCE),
-};
-
-const SETTLED: Partial<Record<Reason, string>> = {
-  InSync: "set by podmark",
-  AlreadySet: "already right; it is not podmark's, and outlives the policy",
-  SetAtCreation: "set by podmark while the Pod was created; it stays for the life of the Pod",
-  Released: "no longer podmark's, and no policy wants it",
 };
 
 const RESULTS: Readonly<Record<Verdict["result"], Span>> = {
@@ -26,21 +20,11 @@ const RESULTS: Readonly<Record<Verdict["result"], Span>> = {
   Invalid: paint("red", "invalid"),
 };
 
-function shown(value: string): string {
-  return value === "" ? '""' : shorten(value, 80);
-}
-
 function reasonSpan(reason: Reason, detail: string | undefined): Span {
   return paint(
     REASONS[reason] === "Conflict" || REASONS[reason] === "Refused" ? "red" : "yellow",
     `${reason}: ${detail}`,
   );
-}
-
-function pending({ action, new: value = "", reason }: ExplainedKey): string {
-  const why = reason === "Withdrawn" ? ", since no policy wants it now" : "";
-  if (action === "Remove") return `remove${why}`;
-  return `${action === "Restore" ? "restore" : "set to"} ${shown(value)}${why}`;
 }
 
 function keyLines(key: ExplainedKey): Line[] {
@@ -49,10 +33,7 @@ function keyLines(key: ExplainedKey): Line[] {
   if (key.action !== "None") rows.push(["Pending:", paint("yellow", pending(key))]);
   if (key.hidden) rows.push(["Status:", key.detail ?? reason]);
   else if (REASONS[reason] !== "InSync") rows.push(["Status:", reasonSpan(reason, key.detail)]);
-  else if (key.action === "None") {
-    const isKeptOff = reason === "InSync" && old === undefined;
-    rows.push(["Status:", paint("green", isKeptOff ? "kept off by podmark" : (SETTLED[reason] ?? reason))]);
-  }
+  else if (key.action === "None") rows.push(["Status:", paint("green", settled(key))]);
   if (wanted !== undefined && wanted !== key.new) rows.push(["Wanted:", shown(wanted)]);
   rows.push(["Policy:", source === undefined ? key.policy : `${key.policy} (${source})`]);
   if (key.heldBy.length > 0) rows.push(["Held by:", key.heldBy.join(", ")]);

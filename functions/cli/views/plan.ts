@@ -161,7 +161,16 @@ function body(objects: readonly ObjectPreview[]): Line[] {
   ];
 }
 
-function blocks(objects: readonly ObjectPreview[]): Line[] {
+/** The objects of one workload, and what is the matter with them. */
+export interface Block {
+  readonly namespace: string;
+  readonly title: string;
+  readonly aside: string;
+  readonly group: Group<ObjectPreview>;
+  readonly lines: readonly Line[];
+}
+
+export function blocksOf(objects: readonly ObjectPreview[]): Block[] {
   const owners = new Set(objects.map(({ namespace, workload }) => `${namespace}/${workload}`));
   // A target that owns other targets joins them. Other objects with no owner share a block for each kind.
   const workloadOf = (object: ObjectPreview): string | undefined =>
@@ -173,14 +182,17 @@ function blocks(objects: readonly ObjectPreview[]): Line[] {
       const loose = group.length === 1 ? nameOf(first) : `${count(group)} with no owner`;
       const members = group.length === 1 ? "" : someOf(group.map(({ name }) => name));
       const aside = workload === undefined ? members : count(group);
-      return { group, namespace: first.namespace ?? "", title: workload ?? loose, aside };
+      return { group, namespace: first.namespace ?? "", title: workload ?? loose, aside, lines: body(group) };
     })
-    .sort((a, b) => compareText(a.namespace, b.namespace) || compareText(a.title, b.title))
-    .flatMap(({ group, namespace, title, aside }) => [
-      [paint("bold", title), namespace && ` in ${namespace}`, aside && ` (${aside})`],
-      ...body(group),
-      "",
-    ]);
+    .sort((a, b) => compareText(a.namespace, b.namespace) || compareText(a.title, b.title));
+}
+
+function blocks(objects: readonly ObjectPreview[]): Line[] {
+  return blocksOf(objects).flatMap(({ namespace, title, aside, lines }) => [
+    [paint("bold", title), namespace && ` in ${namespace}`, aside && ` (${aside})`],
+    ...lines,
+    "",
+  ]);
 }
 
 function noValueLine({ policy, detail, objects, example }: NoValue): Line {
@@ -206,11 +218,13 @@ function summaryLine(preview: Preview, title: string): Line {
   return [paint("bold", `${title}: `), `${countsOf(preview, summary.noValue)}. Looked at ${seen}.`];
 }
 
+/** What belongs to no one workload. */
+export function generalLines({ findings, noValue }: Preview): Line[] {
+  return [...findings.map((finding) => findingLine(finding)), ...noValue.map(noValueLine)];
+}
+
 function details(preview: Preview): Line[] {
-  const general = [
-    ...preview.findings.map((finding) => findingLine(finding)),
-    ...preview.noValue.map(noValueLine),
-  ];
+  const general = generalLines(preview);
   return [...blocks(preview.objects), ...general, ...(general.length > 0 ? [""] : [])];
 }
 

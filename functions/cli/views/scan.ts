@@ -12,13 +12,11 @@ import type {
 import { PLACES } from "../../../shared/commands/scan/types.js";
 import { someOf } from "../../../shared/core/group.js";
 import { describeKey } from "../../../shared/core/object/object.js";
+import { percent } from "../../../shared/core/words.js";
 import { type Line, paint, plural, shorten, table, YAML_OPTIONS } from "../output.js";
 import { printable } from "../terminal.js";
 
 const number = (count: number): string => (count === 0 ? "-" : count.toLocaleString("en-US"));
-
-/** Rounded down, so that 100% means every Pod. */
-const share = (count: number, pods: number): string => `${Math.floor((100 * count) / Math.max(pods, 1))}%`;
 
 /** Labels are what most people look for, so only an annotation is marked. */
 const nameKey = (key: Key): string => (key.map === "labels" ? key.key : `${key.key} (annotation)`);
@@ -41,7 +39,7 @@ function keyLines(keys: readonly KeyUse[], pods: number): Line[] {
     ...keys.map((use) => [
       nameKey(use),
       ...PLACES.map((place) => number(use.places[place])),
-      share(use.couldCover, pods),
+      percent(use.couldCover, pods),
       valuesOf(use),
     ]),
   ]);
@@ -49,7 +47,11 @@ function keyLines(keys: readonly KeyUse[], pods: number): Line[] {
 
 function spellingLines({ key, keys, values, couldCover }: Spellings, pods: number, scope: string): Line[] {
   return [
-    ["  ", paint("yellow", someOf(keys.map(nameKey), 6)), ` could cover ${share(couldCover, pods)} of Pods`],
+    [
+      "  ",
+      paint("yellow", someOf(keys.map(nameKey), 6)),
+      ` could cover ${percent(couldCover, pods)} of Pods`,
+    ],
     ...(values.length > 0 ? [`    values: ${nameValues(values)}`] : []),
     paint("dim", `    podmark scan --suggest ${key}${scope}`),
   ];
@@ -94,7 +96,7 @@ function headOf({
   stillApart,
   selectedBy,
 }: Suggestion): string[] {
-  const covered = (count: number): string => `${count.toLocaleString("en-US")} (${share(count, pods)})`;
+  const covered = (count: number): string => `${count.toLocaleString("en-US")} (${percent(count, pods)})`;
   return [
     `Of ${plural(pods, "Pod")}, ${covered(before)} have the label ${key} now, and ${covered(after)} would with this policy.`,
     mixedCase.length > 0 &&

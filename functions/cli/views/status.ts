@@ -2,14 +2,8 @@ import type { ClusterSummary, PolicySummary, StatusReport } from "../../../share
 import { MATCHES_NOTHING } from "../../../shared/controller/status/no-value.js";
 import { qualifiedName } from "../../../shared/core/object/object.js";
 import { NOT_IN_FORCE, PAUSED } from "../../../shared/core/policy/installation.js";
+import { describeAge } from "../../../shared/core/words.js";
 import { type Line, paint, type Span, table } from "../output.js";
-
-function describeAge(time: string, now: number): string {
-  const seconds = Math.max(0, Math.round((now - Date.parse(time)) / 1000));
-  if (seconds < 120) return `${seconds}s`;
-  if (seconds < 7200) return `${Math.round(seconds / 60)}m`;
-  return seconds < 172_800 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86_400)}d`;
-}
 
 export function describeWatcher(watcher: ClusterSummary["watcher"], now: number): Span {
   if (watcher === "Unknown") return "unknown, since you may not list Leases";

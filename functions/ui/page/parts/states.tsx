@@ -1,0 +1,136 @@
+// What a view shows while it loads, when it has nothing, and when something is wrong.
+
+import type { UseQueryResult } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import type { Reading } from "../../../../shared/commands/ui/readings.js";
+import { groupBy, someOf } from "../../../../shared/core/group.js";
+import type { ByCluster, Warned } from "../../replies.js";
+import { answered, useSettings } from "../api.js";
+import { Icon } from "./icon.js";
+import type { Tone } from "./layout.js";
+
+/** podmark's messages put a command to run between backticks. */
+export function Message({ text }: { readonly text: string }): ReactNode {
+  const [before, command, after = ""] = text.split(/`((?:podmark|kubectl) [^`]*)`(.*)/s);
+  if (command === undefined) return text;
+  return (
+    <>
+      {before}
+      <code>{command}</code>
+      <Message text={after} />
+    </>
+  );
+}
+
+interface NoticeProps {
+  readonly tone: Tone;
+  readonly lead: string;
+  readonly text: string;
+}
+
+export function Notice({ tone, lead, text }: NoticeProps): ReactNode {
+  return (
+    <p className="notice" data-tone={tone} role={tone === "bad" ? "alert" : "status"}>
+      <Icon name={tone} />
+      <span>
+        <strong>{lead}:</strong> <Message text={text} />
+      </span>
+    </p>
+  );
+}
+
+export function Skeleton(): ReactNode {
+  return (
+    <div className="skeleton" role="status" aria-label="Loading">
+      <i />
+      <i />
+      <i />
+    </div>
+  );
+}
+
+export function Empty({
+  title,
+  children,
+}: {
+  readonly title: string;
+  readonly children?: ReactNode;
+}): ReactNode {
+  return (
+    <div className="empty">
+      <strong>{title}</strong>
+      {children && <p>{children}</p>}
+    </div>
+  );
+}
+
+export function Warnings({ of }: { readonly of: readonly Reading<Partial<Warned> | null>[] }): ReactNode {
+  const { isFleet } = useSettings();
+  const all = answered(of).flatMap(
+    ({ cluster, value }) => value?.warnings?.map((text) => ({ cluster, text })) ?? [],
+  );
+  return groupBy(all, ({ text }) => text).map((same) => (
+    <Notice
+      key={same[0].text}
+      tone="note"
+      lead={isFleet ? someOf(same.map(({ cluster }) => cluster)) : "Note"}
+      text={same[0].text}
+    />
+  ));
+}
+
+/** The clusters that are in none of the figures. */
+export function Absences({ of }: { readonly of: readonly Reading<unknown>[] }): ReactNode {
+  const loading = of.filter(({ state }) => state === "Loading").map(({ cluster }) => cluster);
+  const failed = of.filter((each) => "error" in each);
+  return (
+    <>
+      {groupBy(failed, ({ state, error }) => [state, error]).map((same) => {
+        const [{ cluster, state, error }] = same;
+        const verb =
+          state === "Failed" ? "could not be read" : `${same.length > 1 ? "are" : "is"} unreachable`;
+        const names = someOf(same.map((each) => each.cluster));
+        return <Notice key={cluster} tone="bad" lead={`${names} ${verb}`} text={error} />;
+      })}
+      {loading.length > 0 && loading.length < of.length && (
+        <Notice tone="busy" lead="Still reading" text={someOf(loading)} />
+      )}
+    </>
+  );
+}
+
+interface LoadedProps<T> {
+  readonly query: UseQueryResult<T>;
+  children(data: T): ReactNode;
+}
+
+/** After an error, the last reply stays on the screen, and is marked as old. */
+export function Loaded<T>({ query: { data, error }, children }: LoadedProps<T>): ReactNode {
+  return (
+    <>
+      {error && <Notice tone="bad" lead={data ? "This may be out of date" : "Error"} text={error.message} />}
+      {data === undefined ? !error && <Skeleton /> : children(data)}
+    </>
+  );
+}
+
+/** Shows the view once one cluster has answered, and says which have not. */
+export function FromClusters<T extends ByCluster<object | null>>({
+  query,
+  children,
+}: LoadedProps<T>): ReactNode {
+  return (
+    <Loaded query={query}>
+      {(data) => {
+        const states = new Set(data.clusters.map(({ state }) => state));
+        return (
+          <>
+            <Absences of={data.clusters} />
+            <Warnings of={data.clusters} />
+            {states.has("Read") ? children(data) : states.has("Loading") && <Skeleton />}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

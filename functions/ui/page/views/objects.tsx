@@ -1,0 +1,152 @@
+import { useWindowVirtualizer } from "@tanstack/react-virtual";
+import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
+import { Link } from "wouter";
+import type { ObjectRow, Search } from "../../../../shared/commands/ui/objects.js";
+import { describeAge, plural } from "../../../../shared/core/words.js";
+import type { Replies } from "../../replies.js";
+import { useFilters, useLinks, useParam } from "../address.js";
+import { answered, type Named, useApi, useSettings } from "../api.js";
+import { Choice, TextField } from "../parts/fields.js";
+import { Chip, count, Page } from "../parts/layout.js";
+import { type State, StateBadge } from "../parts/policy.js";
+import { Absences, Empty, Loaded, Skeleton, Warnings } from "../parts/states.js";
+
+/** The style sheet gives every row this height. */
+const ROW_PIXELS = 60;
+
+export const OBJECT_STATES: Readonly<Record<NonNullable<Search["state"]>, State>> = {
+  InSync: ["ok", "In sync"],
+  Pending: ["busy", "Write pending"],
+  Reported: ["warn", "Not as asked"],
+  Unmanaged: ["quiet", "No policy"],
+  NotInForce: ["quiet", "Not in force"],
+  Recorded: ["note", "Archive only"],
+};
+
+type Row = Named<Omit<ObjectRow, "state"> & Required<Pick<Search, "state">>>;
+
+export const bareKind = (kind: string): string => kind.replace(/\..*/, "");
+
+function rowsOf({ clusters, archive }: Replies["objects"]): Row[] {
+  return [
+    ...answered(clusters).flatMap(({ cluster, value }) => value.rows.map((row) => ({ cluster, ...row }))),
+    ...answered(archive).flatMap(({ cluster, value }) =>
+      value.map((row): Row => {
+        const workload = `last recorded ${describeAge(row.lastSeen, Date.now())} ago`;
+        return { cluster, ...row, workload, state: "Recorded", keys: [] };
+      }),
+    ),
+  ];
+}
+
+/** Only the rows in sight are in the document. */
+function List({ rows }: { readonly rows: readonly Row[] }): ReactNode {
+  const links = useLinks();
+  const { isFleet } = useSettings();
+  const list = useRef<HTMLUListElement>(null);
+  const [scrollMargin, setScrollMargin] = useState(0);
+  useLayoutEffect(() => setScrollMargin(list.current?.offsetTop ?? 0));
+  const virtual = useWindowVirtualizer({
+    count: rows.length,
+    estimateSize: () => ROW_PIXELS,
+    overscan: 8,
+    scrollMargin,
+  });
+  return (
+    <ul ref={list} className="objects" aria-label="Objects" style={{ height: virtual.getTotalSize() }}>
+      {virtual.getVirtualItems().map(({ index, start }) => {
+        const row = rows[index] as Row;
+        const href = links.object(row.cluster, row);
+        const place = [isFleet && row.cluster, row.namespace].filter(Boolean).join(" / ");
+        return (
+          <li
+            key={href}
+            style={{ top: start - scrollMargin }}
+            aria-setsize={rows.length}
+            aria-posinset={index + 1}
+          >
+            <Link href={href}>
+              <span className="name">
+                <strong>{row.name}</strong>
+                <small>{[bareKind(row.kind), place, row.workload].filter(Boolean).join(" · ")}</small>
+              </span>
+              <span className="keys">
+                {row.keys.map((pair) => (
+                  <Chip key={pair}>{pair}</Chip>
+                ))}
+              </span>
+              <StateBadge state={OBJECT_STATES[row.state]} />
+            </Link>
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+function Results({ data }: { readonly data: Replies["objects"] }): ReactNode {
+  const rows = rowsOf(data);
+  const unlisted = answered(data.clusters).reduce(
+    (sum, { value }) => sum + value.total - value.rows.length,
+    0,
+  );
+  const isLoading = [...data.clusters, ...data.archive].some(({ state }) => state === "Loading");
+  if (rows.length === 0) {
+    if (answered(data.clusters).length === 0) return isLoading && <Skeleton />;
+    return (
+      <Empty title="No object matches">The list has Pods, and the other kinds that policies target.</Empty>
+    );
+  }
+  return (
+    <>
+      <p className="muted" role="status">
+        {plural(rows.length + unlisted, "object")}
+        {unlisted > 0 && `, of which ${count(rows.length)} are listed; search for the rest`}
+      </p>
+      <List rows={rows} />
+    </>
+  );
+}
+
+export function Objects(): ReactNode {
+  const { hasArchive } = useSettings();
+  const [q, setQ] = useParam("q");
+  const [state, setState] = useParam("state");
+  const offered = [
+    "InSync",
+    "Pending",
+    "Reported",
+    "Unmanaged",
+    ...(hasArchive ? ["Recorded" as const] : []),
+  ] as const;
+  const options = [["", "Any"] as const, ...offered.map((each) => [each, OBJECT_STATES[each][1]] as const)];
+  return (
+    <Page
+      title="Objects"
+      about={`Pods and other targets${hasArchive ? ". A search also finds those that are gone." : "."}`}
+    >
+      <div className="controls grow">
+        <TextField
+          label="Search"
+          placeholder="Name, namespace, workload or label"
+          value={q}
+          onChange={setQ}
+          isLive
+        />
+        <Choice label="State" value={state} options={options} onChange={setState} />
+      </div>
+      <Loaded query={useApi("objects", { ...useFilters(), q, state }, { keep: true })}>
+        {(data) => (
+          <>
+            <Absences of={data.clusters} />
+            <Absences
+              of={data.archive.map((each) => ({ ...each, cluster: `The archive of ${each.cluster}` }))}
+            />
+            <Warnings of={data.clusters} />
+            <Results data={data} />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
