@@ -13,7 +13,9 @@ import { fleetOf, kubeconfigOf, saveYaml } from "../support/fleet.js";
 
 export const MARKUP = `<img src=x onerror="document.title='owned'"></td><script>alert(1)</script>`;
 
-const spec = (cpu = "1") => ({ containers: [{ name: "main", image: "example.invalid/app", resources: { requests: { cpu } } }] });
+const spec = (cpu = "1") => ({
+  containers: [{ name: "main", image: "example.invalid/app", resources: { requests: { cpu } } }],
+});
 const object = (kind: string, namespace: string | undefined, name: string, metadata = {}, rest = {}) => ({
   apiVersion: { Deployment: "apps/v1" }[kind] ?? (kind.endsWith("Policy") ? "podmark.dev/v1" : "v1"),
   kind,
@@ -24,13 +26,23 @@ const pod = (namespace: string, name: string, labels = {}, cpu?: string) =>
   object("Pod", namespace, name, { labels }, { spec: spec(cpu) });
 const policy = (namespace: string | undefined, name: string, spec: object) =>
   object(namespace ? "MetadataPolicy" : "ClusterMetadataPolicy", namespace, name, {}, { spec });
-const tiers = (tier: string) => policy(undefined, "tier", { target: { namespaces: ["shop"] }, labels: { tier } });
+const tiers = (tier: string) =>
+  policy(undefined, "tier", { target: { namespaces: ["shop"] }, labels: { tier } });
 
 const EU = [
   object("Namespace", undefined, "lab"),
-  object("Deployment", "lab", "notes", { annotations: { note: MARKUP } }, {
-    spec: { selector: { matchLabels: { app: "notes" } }, template: { metadata: { labels: { app: "notes" } }, spec: spec() } },
-  }),
+  object(
+    "Deployment",
+    "lab",
+    "notes",
+    { annotations: { note: MARKUP } },
+    {
+      spec: {
+        selector: { matchLabels: { app: "notes" } },
+        template: { metadata: { labels: { app: "notes" } }, spec: spec() },
+      },
+    },
+  ),
   pod("shop", "migration", { Team: "Search", tier: "bronze" }),
   pod("shop", "one-off", { app: "one-off" }),
   object("Service", "shop", "canary", {}, { spec: { selector: { track: "canary" }, ports: [{ port: 80 }] } }),
@@ -39,7 +51,10 @@ const EU = [
 const EU_POLICIES = [
   tiers("gold"),
   policy("lab", "notes", {
-    derive: ["label", "annotation"].map((map) => ({ [map]: "note", from: [{ owner: { annotation: "note" } }] })),
+    derive: ["label", "annotation"].map((map) => ({
+      [map]: "note",
+      from: [{ owner: { annotation: "note" } }],
+    })),
   }),
   policy("shop", "scrape", { maxChanges: 2, annotations: { "prometheus.io/scrape": "true" } }),
 ];
@@ -77,11 +92,18 @@ const apply = (sandbox: Sandbox, items: object[]) =>
 async function fill(sandbox: Sandbox, name: "eu" | "us", archive: string) {
   await askPodmark(sandbox, ["install", "--cluster", name, "--cluster-label", "env=prod"]);
   if (name === "eu") await sandbox.kubectl(["create", "-f", examplePath("cassandra/crds.yaml")]);
-  await waitForResources(sandbox, ["metadatapolicies.podmark.dev", ...(name === "eu" ? ["cassandradatacenters.cassandra.datastax.com"] : [])]);
+  await waitForResources(sandbox, [
+    "metadatapolicies.podmark.dev",
+    ...(name === "eu" ? ["cassandradatacenters.cassandra.datastax.com"] : []),
+  ]);
   if (name === "eu") await createCostExample(sandbox);
   await apply(sandbox, name === "eu" ? EU : US);
   await apply(sandbox, name === "eu" ? EU_POLICIES : [tiers("silver")]);
-  await sandbox.kubectl(["apply", "-f", examplePath(`cost/policies/${name === "eu" ? "" : "2-namespace.yaml"}`)]);
+  await sandbox.kubectl([
+    "apply",
+    "-f",
+    examplePath(`cost/policies/${name === "eu" ? "" : "2-namespace.yaml"}`),
+  ]);
   const args = [CLI, "run", "--kubeconfig", sandbox.kubeconfig, "--archive", archive];
   const program = sandbox.spawn("podmark", process.execPath, args);
   const settled = async () => {
@@ -106,13 +128,24 @@ export async function buildWorld() {
   const [eu, us] = await Promise.all([startSandbox(), startSandbox({ controllers: false })]);
   const archive = join(eu.dir, "archive");
   await Promise.all([fill(eu, "eu", archive).then(() => addUsers(eu)), fill(us, "us", archive)]);
-  await us.kubectl(["create", "clusterrolebinding", "viewer", "--clusterrole=cluster-admin", "--user=viewer"]);
+  await us.kubectl([
+    "create",
+    "clusterrolebinding",
+    "viewer",
+    "--clusterrole=cluster-admin",
+    "--user=viewer",
+  ]);
 
-  const opencost = createServer((request, response) => billing(BILLS[request.url.split("/")[1]])(request, response));
+  const opencost = createServer((request, response) =>
+    billing(BILLS[request.url.split("/")[1]])(request, response),
+  );
   await once(opencost.listen(0, "127.0.0.1"), "listening");
 
   function kubeconfigFor(user: string) {
-    const config = kubeconfigOf([{ ...eu, name: "eu" }, { ...us, name: "us" }]);
+    const config = kubeconfigOf([
+      { ...eu, name: "eu" },
+      { ...us, name: "us" },
+    ]);
     for (const each of config.users) Object.assign(each.user, { as: user });
     for (const each of config.contexts) Object.assign(each.context, { namespace: "shop" });
     return saveYaml(eu.dir, `${user}.yaml`, { ...config, "current-context": "eu" });

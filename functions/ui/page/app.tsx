@@ -7,7 +7,7 @@ import { SettingsContext, useApi, useSettings } from "./api.js";
 import { Choice, TextField } from "./parts/fields.js";
 import { Icon, type IconName } from "./parts/icon.js";
 import { Page } from "./parts/layout.js";
-import { Empty, Notice, Skeleton } from "./parts/states.js";
+import { Boundary, Empty, Notice, Skeleton } from "./parts/states.js";
 import { chooseTheme, useTheme } from "./theme.js";
 import { Labels } from "./views/labels.js";
 import { ObjectView } from "./views/object.js";
@@ -125,9 +125,11 @@ function Frame(): ReactNode {
       <div className="stage">
         <Filters />
         <main ref={main} tabIndex={-1}>
-          <Suspense fallback={<Skeleton />}>
-            <Views key={location} />
-          </Suspense>
+          <Boundary key={location}>
+            <Suspense fallback={<Skeleton />}>
+              <Views />
+            </Suspense>
+          </Boundary>
         </main>
       </div>
     </div>

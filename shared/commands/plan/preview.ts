@@ -177,8 +177,9 @@ function unreadTables({ request: { tables = [], policies: given = [] }, policies
 }
 
 /** A preview shows what the policies ask for, whatever holds them back. */
-function brakes({ installation, policies }: Basis, objects: readonly ObjectPreview[]): string[] {
-  const excesses = policies.filter(isValid).flatMap((policy) => {
+function brakes({ request, installation, policies }: Basis, objects: readonly ObjectPreview[]): string[] {
+  const shown = policies.filter(({ id }) => (request.policy ?? id) === id);
+  const excesses = shown.filter(isValid).flatMap((policy) => {
     const limit = limitOf(policy, installation.settings) ?? Number.POSITIVE_INFINITY;
     const { length } = objects.filter(({ changes }) => changes.some((change) => change.policy === policy.id));
     return length > limit

@@ -15,8 +15,9 @@ import { useTheme } from "../theme.js";
 
 Chart.register(BarController, BarElement, CategoryScale, LinearScale, Tooltip);
 
-/** The style sheet has this many colours for series, beside `other`, `unattributed` and `idle`. */
+/** The style sheet has this many colours for values, and this many shades of one more for clusters. */
 export const COLOURS = 6;
+export const SHADES = 4;
 
 export interface Series {
   readonly name: string;

@@ -27,7 +27,7 @@ export function TextField({
   const listId = useId();
   useEffect(() => setText(value), [value]);
   return (
-    <label className="field">
+    <label className="field" data-set={value !== ""}>
       <span>{label}</span>
       <input
         type="search"
@@ -67,7 +67,7 @@ export function Choice({
   // An address may hold a value that is not offered.
   const all: Options = options.some(([each]) => each === value) ? options : [...options, [value, value]];
   return (
-    <span className="field">
+    <span className="field" data-set={value !== ""}>
       <label htmlFor={id}>{label}</label>
       <select id={id} value={value} onChange={({ target }) => onChange(target.value)}>
         {all.map(([each, name]) => (

@@ -122,12 +122,14 @@ interface TableProps extends Parent {
   readonly label: string;
   /** One that starts with `#` is a column of figures. */
   readonly columns: readonly string[];
+  /** Its cells explain themselves, so on a phone they go below one another. */
+  readonly isProse?: boolean;
 }
 
-export function Table({ label, columns, children }: TableProps): ReactNode {
+export function Table({ label, columns, isProse, children }: TableProps): ReactNode {
   return (
     <Scroller label={`Table of ${label}`}>
-      <table>
+      <table className={isProse ? "prose" : undefined}>
         <thead>
           <tr>
             {columns.map((column) => (

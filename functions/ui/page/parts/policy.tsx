@@ -82,7 +82,7 @@ function Rule({ rule: { verb, map, key, from, table, value } }: { readonly rule:
     <li>
       {verb} {verb === "Sets" ? map.slice(0, -1) : map} <Chip>{key}</Chip>
       {from.length > 0 && " from "}
-      <bdi className="source">{from.join(", else ")}</bdi>
+      <bdi>{from.join(", else ")}</bdi>
       {table && `, through the table ${table}`}
       {value !== undefined && (
         <>
@@ -102,10 +102,14 @@ export function Rules({ does }: { readonly does: PolicyWords }): ReactNode {
         <Rule key={JSON.stringify(rule)} rule={rule} />
       ))}
       <li className="muted">
-        On {filter ? "each" : "every"} {kinds.join(" and ")}
-        {filter && ` with ${filter}`}
-        {exclude.length > 0 && `, except with ${exclude.join(", or with ")}`}
-        {traits.map((trait) => `; ${trait}`)}
+        Targets {kinds.join(", ")} {filter && <Chip>{filter}</Chip>}
+        {exclude.map((each) => (
+          <span key={each}>
+            {" "}
+            except <Chip>{each}</Chip>
+          </span>
+        ))}
+        {traits.map((trait) => ` · ${trait}`)}
       </li>
     </ul>
   );

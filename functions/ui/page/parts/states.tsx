@@ -1,7 +1,7 @@
 // What a view shows while it loads, when it has nothing, and when something is wrong.
 
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { Component, type ReactNode } from "react";
 import type { Reading } from "../../../../shared/commands/ui/readings.js";
 import { groupBy, someOf } from "../../../../shared/core/group.js";
 import type { ByCluster, Warned } from "../../replies.js";
@@ -64,7 +64,12 @@ export function Empty({
   );
 }
 
-export function Warnings({ of }: { readonly of: readonly Reading<Partial<Warned> | null>[] }): ReactNode {
+interface WarningsProps {
+  readonly of: readonly Reading<Partial<Warned> | null>[];
+  readonly tone?: Tone;
+}
+
+export function Warnings({ of, tone = "note" }: WarningsProps): ReactNode {
   const { isFleet } = useSettings();
   const all = answered(of).flatMap(
     ({ cluster, value }) => value?.warnings?.map((text) => ({ cluster, text })) ?? [],
@@ -72,7 +77,7 @@ export function Warnings({ of }: { readonly of: readonly Reading<Partial<Warned>
   return groupBy(all, ({ text }) => text).map((same) => (
     <Notice
       key={same[0].text}
-      tone="note"
+      tone={tone}
       lead={isFleet ? someOf(same.map(({ cluster }) => cluster)) : "Note"}
       text={same[0].text}
     />
@@ -99,6 +104,12 @@ export function Absences({ of }: { readonly of: readonly Reading<unknown>[] }): 
   );
 }
 
+/** A large cluster is read less often, so a view says how old its oldest part is. */
+export function ReadAt({ of }: { readonly of: readonly Reading<unknown>[] }): ReactNode {
+  const [oldest] = of.flatMap((each) => ("time" in each ? each.time : [])).sort();
+  return oldest && <small>Read at {new Date(oldest).toLocaleTimeString()}. This refreshes by itself.</small>;
+}
+
 interface LoadedProps<T> {
   readonly query: UseQueryResult<T>;
   children(data: T): ReactNode;
@@ -117,8 +128,9 @@ export function Loaded<T>({ query: { data, error }, children }: LoadedProps<T>):
 /** Shows the view once one cluster has answered, and says which have not. */
 export function FromClusters<T extends ByCluster<object | null>>({
   query,
+  tone,
   children,
-}: LoadedProps<T>): ReactNode {
+}: LoadedProps<T> & Pick<WarningsProps, "tone">): ReactNode {
   return (
     <Loaded query={query}>
       {(data) => {
@@ -126,11 +138,27 @@ export function FromClusters<T extends ByCluster<object | null>>({
         return (
           <>
             <Absences of={data.clusters} />
-            <Warnings of={data.clusters} />
+            <Warnings of={data.clusters} tone={tone} />
             {states.has("Read") ? children(data) : states.has("Loading") && <Skeleton />}
           </>
         );
       }}
     </Loaded>
   );
+}
+
+/** Without it, a view that throws, or whose code cannot be fetched, leaves a blank page. */
+export class Boundary extends Component<{ readonly children: ReactNode }, { readonly error?: Error }> {
+  override state: { readonly error?: Error } = {};
+
+  static getDerivedStateFromError(error: Error): object {
+    return { error };
+  }
+
+  override render(): ReactNode {
+    const { error } = this.state;
+    if (error === undefined) return this.props.children;
+    const text = `${error.message}. Check that \`podmark ui\` is still running, and reload the page`;
+    return <Notice tone="bad" lead="This view failed" text={text} />;
+  }
 }

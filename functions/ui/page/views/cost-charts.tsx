@@ -12,7 +12,7 @@ import {
   labelWords,
   windowWords,
 } from "../../../cli/views/cost-words.js";
-import { Bars, COLOURS, type Series } from "../parts/bars.js";
+import { Bars, COLOURS, type Series, SHADES } from "../parts/bars.js";
 import { Card, Meter, Some, Table } from "../parts/layout.js";
 
 const MAX_BARS = 12;
@@ -50,14 +50,14 @@ export function ByValue({ report }: { readonly report: CostReport }): ReactNode 
   const rows = [...values.slice(0, MAX_BARS), ...report.rows.slice(values.length)].filter(
     (row) => AMOUNTS[basis](row) > 0,
   );
-  const isSplit = clusters.length > 1 && clusters.length <= COLOURS;
+  const isSplit = clusters.length > 1 && clusters.length <= SHADES;
   const parts = isSplit ? clusters : [{ ...report, name: "Attributed" }];
   const amountsOf = (part: Breakdown, isWanted: (row: Row) => boolean): number[] =>
     rows.map((row) => (isWanted(row) ? amountIn(part, basis, (each) => rowName(each) === rowName(row)) : 0));
   const series: Series[] = [
     ...parts.map((part, index) => ({
       name: part.name,
-      colour: String(index),
+      colour: `shade-${index}`,
       amounts: amountsOf(part, ({ type }) => isSplit || type === "Value"),
     })),
     ...(isSplit
@@ -73,8 +73,8 @@ export function ByValue({ report }: { readonly report: CostReport }): ReactNode 
       title={title}
       about={
         values.length > MAX_BARS
-          ? `The ${MAX_BARS} largest, in ${BASIS_NOUNS[basis]}.`
-          : `In ${BASIS_NOUNS[basis]}.`
+          ? `The ${MAX_BARS} values with the most ${BASIS_NOUNS[basis]}.`
+          : `The ${BASIS_NOUNS[basis]} of each value.`
       }
     >
       <Bars

@@ -24,20 +24,20 @@ import { answered, useApi, useSettings } from "../api.js";
 import { Choice, type Options, TextField } from "../parts/fields.js";
 import { Icon } from "../parts/icon.js";
 import { Badge, Card, type Figure, Figures, Page, Some, Table } from "../parts/layout.js";
-import { Empty, FromClusters, Message } from "../parts/states.js";
+import { Empty, FromClusters, Message, ReadAt } from "../parts/states.js";
 import { ByCluster, ByPeriod, ByValue } from "./cost-charts.js";
 
 /** The labels that may name who pays, likeliest first. */
 const PAYERS: readonly RegExp[] = [/cost/i, /team|owner/i];
 
 const ATTRIBUTIONS: Options = [
-  ["", "As today"],
-  ["as-billed", "As billed"],
+  ["", "as-today"],
+  ["as-billed", "as-billed"],
 ];
 
 const IDLE: Options = [
-  ["", "Apart"],
-  ["shared", "Shared out"],
+  ["", "apart"],
+  ["shared", "shared out"],
 ];
 
 function windowsFor(hasHistory: boolean): Options {
@@ -150,7 +150,11 @@ function Fixes({ report }: { readonly report: CostReport }): ReactNode {
   return (
     <Some of={unattributed} step={10}>
       {(shown) => (
-        <Table label="unattributed workloads" columns={["Workload", "Why", `#${BASIS_NOUNS[basis]}`]}>
+        <Table
+          label="unattributed workloads"
+          columns={["Workload", "Why", `#${basis === "cost" ? "Cost" : BASIS_NOUNS[basis]}`]}
+          isProse
+        >
           {shown.map((each) => {
             const { cluster, namespace, workload, reason, detail, policy } = each;
             return (
@@ -250,12 +254,19 @@ export default function Cost(): ReactNode {
         <Choice label="Measure" value={basis} options={bases} onChange={setBasis} />
         {money === "OpenCost" && (
           <>
-            <Choice label="Owners" value={attribute} options={ATTRIBUTIONS} onChange={setAttribute} />
+            <Choice label="Attribute" value={attribute} options={ATTRIBUTIONS} onChange={setAttribute} />
             <Choice label="Idle cost" value={idle} options={IDLE} onChange={setIdle} />
           </>
         )}
       </div>
-      <FromClusters query={query}>{({ report }) => <Report report={report} />}</FromClusters>
+      <FromClusters query={query} tone="warn">
+        {({ report, clusters }) => (
+          <>
+            <Report report={report} />
+            <ReadAt of={clusters} />
+          </>
+        )}
+      </FromClusters>
     </Page>
   );
 }

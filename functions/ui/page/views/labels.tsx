@@ -7,7 +7,7 @@ import { useFilters, useLinks } from "../address.js";
 import { answered, ask, useApi } from "../api.js";
 import { Icon } from "../parts/icon.js";
 import { Card, Chip, count, Figures, Meter, Page, Some, Table } from "../parts/layout.js";
-import { Empty, FromClusters, Notice } from "../parts/states.js";
+import { Empty, FromClusters, Notice, ReadAt } from "../parts/states.js";
 
 const MAX_VALUES = 4;
 
@@ -187,12 +187,15 @@ export function Labels(): ReactNode {
     <Page title="Labels" about="Which keys exist on Pods, owners and Namespaces, and in what spellings.">
       <FromClusters query={useApi("scan", useFilters())}>
         {({ scan, clusters }) => (
-          <Findings
-            scan={scan}
-            clusters={answered(clusters)
-              .map(({ cluster }) => cluster)
-              .join(",")}
-          />
+          <>
+            <Findings
+              scan={scan}
+              clusters={answered(clusters)
+                .map(({ cluster }) => cluster)
+                .join(",")}
+            />
+            <ReadAt of={clusters} />
+          </>
         )}
       </FromClusters>
     </Page>

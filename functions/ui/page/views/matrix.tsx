@@ -58,9 +58,11 @@ function Cell({ reading, policy, isCompact }: CellProps): ReactNode {
   return (
     <td title={here?.message}>
       <div className="cell">
-        <StateBadge state={state} />
-        {here && drift && <Badge tone="warn">{drift}</Badge>}
+        <span className="state">
+          <StateBadge state={state} />
+        </span>
         {here?.counts && <Progress counts={here.counts} />}
+        {here && drift && <Badge tone="warn">{drift}</Badge>}
       </div>
     </td>
   );

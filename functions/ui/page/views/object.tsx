@@ -54,7 +54,7 @@ function Keys({ detail: { keys, otherKeys } }: { readonly detail: ObjectDetail }
   const links = useLinks();
   if (keys.length + otherKeys.length === 0) return <Empty title="It has no labels or annotations" />;
   return (
-    <Table label="keys" columns={["Key", "Value", "Came from", "State"]}>
+    <Table label="keys" columns={["Key", "Value", "Came from", "State"]} isProse>
       {keys.map((each) => (
         <tr key={`${each.map}/${each.key}`}>
           <KeyName of={each} />
@@ -95,7 +95,7 @@ function Verdicts({ of: verdicts }: { readonly of: readonly Verdict[] }): ReactN
   return (
     <Some of={verdicts}>
       {(some) => (
-        <Table label="policies" columns={["Policy", "Result", "Why"]}>
+        <Table label="policies" columns={["Policy", "Result", "Why"]} isProse>
           {some.map(({ policy, result, detail, expressions = [] }) => (
             <tr key={policy}>
               <th scope="row">

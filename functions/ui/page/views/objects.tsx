@@ -9,7 +9,7 @@ import { answered, type Named, useApi, useSettings } from "../api.js";
 import { Choice, TextField } from "../parts/fields.js";
 import { Chip, count, Page } from "../parts/layout.js";
 import { type State, StateBadge } from "../parts/policy.js";
-import { Absences, Empty, Loaded, Skeleton, Warnings } from "../parts/states.js";
+import { Absences, Empty, Loaded, ReadAt, Skeleton, Warnings } from "../parts/states.js";
 
 /** The style sheet gives every row this height. */
 const ROW_PIXELS = 60;
@@ -75,7 +75,9 @@ function List({ rows }: { readonly rows: readonly Row[] }): ReactNode {
                   <Chip key={pair}>{pair}</Chip>
                 ))}
               </span>
-              <StateBadge state={OBJECT_STATES[row.state]} />
+              <span className="state">
+                <StateBadge state={OBJECT_STATES[row.state]} />
+              </span>
             </Link>
           </li>
         );
@@ -144,6 +146,7 @@ export function Objects(): ReactNode {
             />
             <Warnings of={data.clusters} />
             <Results data={data} />
+            <ReadAt of={data.clusters} />
           </>
         )}
       </Loaded>

@@ -2,12 +2,13 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { ClusterOverview } from "../../../../shared/commands/ui/overview.js";
 import type { Reading } from "../../../../shared/commands/ui/readings.js";
+import { someOf } from "../../../../shared/core/group.js";
 import { describeAge, plural } from "../../../../shared/core/words.js";
 import { useFilters, useLinks } from "../address.js";
 import { answered, useApi } from "../api.js";
 import { Card, count, type Figure, Figures, Page, Some } from "../parts/layout.js";
 import { driftOf, Progress, rankOf, type State, StateBadge, stateOf, sumOf } from "../parts/policy.js";
-import { Empty, Loaded, Message, Notice, Warnings } from "../parts/states.js";
+import { Empty, Loaded, Message, Notice, ReadAt, Warnings } from "../parts/states.js";
 import { Matrix } from "./matrix.js";
 
 type Cluster = Reading<ClusterOverview>;
@@ -38,7 +39,12 @@ function Facts({ value }: { readonly value: ClusterOverview }): ReactNode {
         .map((pair) => pair.join("="))
         .join(", "),
     Rollout: rollout && `${rollout.revision}, ${rollout.phase}`,
-    Differs: differences.map(({ object, reason }) => `${object} (${reason.toLowerCase()})`).join(", "),
+    Differs: someOf(
+      differences.map(
+        ({ object, reason }) => `${object.replace(/^\w*Policy\//, "")} (${reason.toLowerCase()})`,
+      ),
+      5,
+    ),
   };
   return (
     <>
@@ -92,7 +98,7 @@ function figuresOf(clusters: readonly Cluster[]): Figure[] {
     {
       name: "Clusters",
       value: `${values.length} of ${clusters.length}`,
-      detail: down > 0 ? `${down} not read` : "answer",
+      detail: down > 0 ? `${down} could not be read` : "are connected",
       tone: down > 0 && "bad",
     },
     {
@@ -104,7 +110,7 @@ function figuresOf(clusters: readonly Cluster[]): Figure[] {
     {
       name: "Drift",
       value: count(driftOf(counts)),
-      detail: `of ${plural(counts.matched, "match", "matches")} not in sync`,
+      detail: `of ${count(counts.matched)} are not in sync`,
       tone: driftOf(counts) > 0 && "warn",
     },
     {
@@ -152,6 +158,7 @@ export function Overview(): ReactNode {
                 </Matrix>
               </Card>
             )}
+            <ReadAt of={clusters} />
           </>
         )}
       </Loaded>

@@ -47,7 +47,9 @@ function Entry({ copies }: { readonly copies: Copies }): ReactNode {
         )}
       </div>
       <div className="cell">
-        <StateBadge state={stateOf(worst)} />
+        <span className="state">
+          <StateBadge state={stateOf(worst)} />
+        </span>
         <Progress counts={sumOf(copies)} />
       </div>
     </li>

@@ -66,7 +66,7 @@ function Coverage({ plans }: { readonly plans: readonly PlanReply[] }): ReactNod
         return (
           <li key={`${kind} ${map} ${key}`}>
             <span>
-              {map.slice(0, -1)} <Chip>{key}</Chip>
+              {kind} {map.slice(0, -1)} <Chip>{key}</Chip>
             </span>
             <strong>
               {percent(before, objects)} to {percent(after, objects)}
@@ -80,7 +80,7 @@ function Coverage({ plans }: { readonly plans: readonly PlanReply[] }): ReactNod
               ]}
             />
             <small>
-              Of {count(objects)} {kind} objects, {count(before)} have it now and {count(after)} would.
+              {count(before)} of {count(objects)} have it now, and {count(after)} would.
             </small>
           </li>
         );
@@ -176,7 +176,7 @@ export default function Try(): ReactNode {
   const isChecked = rested === text && !check.isPlaceholderData;
   return (
     <Page title="Try a policy" about="See what a policy would do. Nothing is applied.">
-      <div className="split">
+      <div className="split trial">
         <Card
           title="Draft"
           actions={
