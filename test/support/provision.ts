@@ -10,7 +10,7 @@ const NEEDS = {
   aws: [...CLUSTER, provideNode24, provideAwsTools],
   tools: [...CLUSTER, provideKustomize, provideMonitoringTools],
   image: [...CLUSTER, provideNode24],
-  browser: [],
+  browser: [provideBinaries],
 };
 
 /** Fills the cache before the workers start, so that they do not each install a copy, and builds the source under test. */

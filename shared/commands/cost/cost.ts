@@ -84,13 +84,14 @@ async function measureInventory(
       // To move costs is what a preview is for.
       watched: request.preview ? new Map() : defaults,
     });
-  const { entries, period, warnings: doubts } = await billFor(window, today?.entries);
+  const { entries, period, partial, warnings: doubts } = await billFor(window, today?.entries);
   const earlier: Bill[] = [];
   for (let each = windowBefore(window); earlier.length < count; each = windowBefore(each))
     earlier.push(await billFor(each));
   return {
     entries,
     period,
+    partial,
     asked: periodOf(window),
     earlier: count > 0 ? earlier : undefined,
     warnings: [

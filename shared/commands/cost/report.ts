@@ -23,7 +23,7 @@ export interface Bill extends Omit<Earlier, keyof Breakdown>, Pick<ClusterCost, 
   readonly entries: readonly Entry[];
 }
 
-export interface Measured extends Pick<ClusterCost, "name" | "period" | "warnings"> {
+export interface Measured extends Pick<ClusterCost, "name" | "period" | "partial" | "warnings"> {
   readonly entries: readonly Entry[];
   /** The times that the window stood for. */
   readonly asked?: Period;
@@ -147,13 +147,13 @@ function earlierOf(clusters: readonly ClusterCost[]): Earlier[] | undefined {
 }
 
 export function buildReport(heading: Heading, measured: readonly Measured[]): CostReport {
-  const rounded = measured.map(({ name, entries, period, warnings, earlier: bills }) => {
+  const rounded = measured.map(({ name, entries, period, partial, warnings, earlier: bills }) => {
     const [own, workloads] = roundCluster(entries, heading);
     const earlier = bills?.map(({ window, period, partial, entries }): Earlier => {
       return { window, period, partial, ...roundCluster(entries, { ...heading, basis: "cost" })[0] };
     });
     return {
-      cluster: { name, ...own, period, warnings, earlier },
+      cluster: { name, ...own, period, partial, warnings, earlier },
       workloads: workloads.map((workload) => ({ cluster: name, ...workload })),
     };
   });

@@ -112,6 +112,8 @@ export interface ClusterCost extends Breakdown {
   readonly name: string;
   /** The time that OpenCost had data for. */
   readonly period?: Period;
+  /** Whether OpenCost lacks data for some of the window. */
+  readonly partial?: boolean;
   readonly warnings: readonly Warning[];
   /** Nearest first. */
   readonly earlier?: readonly Earlier[];

@@ -134,11 +134,7 @@ function periodName(text: string, now: number): string {
 
 export function ByPeriod({ report }: { readonly report: CostReport }): ReactNode {
   const { earlier = [], pricing, time } = report;
-  const partial = report.clusters.some(({ warnings }) =>
-    warnings.some(
-      ({ reason, detail }) => reason === "PartialWindow" && !detail.startsWith("in the window before"),
-    ),
-  );
+  const partial = report.clusters.some((cluster) => cluster.partial);
   const periods = [{ ...report, window: pricing?.window ?? "", partial }, ...earlier].reverse();
   const names = periods.map(({ window }) => periodName(window, Date.parse(time)));
   return (
