@@ -17,6 +17,7 @@ import { NODE } from "./support/programs.js";
 import { survey } from "./survey.js";
 import { tables } from "./tables.js";
 import { traffic } from "./traffic.js";
+import { ui } from "./ui.js";
 import { watcher } from "./watcher.js";
 import { webhook } from "./webhook.js";
 
@@ -52,6 +53,7 @@ const PARTS: Record<string, () => Promise<Row[]> | Row[]> = {
   webhook: async () => webhook(await arena(), rounds),
   survey: async () => survey(await arena(), rounds),
   scan: async () => scan(await arena(), rounds),
+  ui: async () => ui(await arena(), rounds),
 };
 
 const unknown = positionals.find((name) => !(name in PARTS));

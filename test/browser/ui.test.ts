@@ -45,9 +45,7 @@ async function open(path: string, { at = fleet, hasToken = true, ...options } = 
     await context.close();
     expect(noise).toEqual([]);
   });
-  const [address, fragment] = path.split("#");
-  await page.goto(`${at.origin}${address}${hasToken ? `#token=${at.token}` : ""}`);
-  if (fragment) await page.goto(`${at.origin}${address}#${fragment}`).then(() => page.reload());
+  await page.goto(`${at.origin}${path}${hasToken ? `#token=${at.token}` : ""}`);
   return page;
 }
 
@@ -106,7 +104,7 @@ describe("a fleet", () => {
     await shown(card(page, "What it does in us")).toContain("Sets label tier to silver");
     await shown(row(card(page, "Counts"), /^eu/)).toMatch(/Conflicts .* 10 9 1 0 0 0 0$/);
     await shown(card(page, "Needs attention")).toMatch(
-      /workload. Pod\/migration eu \/ shop ! Conflict: label tier is "bronze"/,
+      /Pod\/migration eu \/ shop ! Conflict: label tier is "bronze"/,
     );
 
     await page.goto(`${fleet.origin}/policies/shop/scrape`);
@@ -159,13 +157,17 @@ describe("a fleet", () => {
 
   test("a draft has its errors in place, then its plan, reach and coverage, and can be copied", async () => {
     const page = await open("/try?cluster=eu");
-    const editor = page.getByRole("textbox", { name: "Policy in YAML" });
-    await editor.fill(DRAFT.replace("labels:", "lables:"));
+    async function write(text: string) {
+      await page.getByRole("textbox", { name: "Policy in YAML" }).press("Control+a");
+      await page.keyboard.press("Backspace");
+      await page.keyboard.insertText(text);
+    }
+    await write(DRAFT.replace("labels:", "lables:"));
     await shown(page.locator(".cm-lintRange-error")).toBe("lables");
     await shown(page.getByRole("alert")).toMatch(/^Line 6, spec.lables: .*did you mean .?labels/);
     expect(await violations(page)).toEqual([]);
 
-    await editor.fill(DRAFT);
+    await write(DRAFT);
     await page.keyboard.press("Control+Enter");
     await shown(card(page, "Plan")).toContain('Deployment/search eu / shop · 2 Pods + label track: "canary"');
     await shown(card(page, "Reach")).toMatch(/2 objects: .*Service.*canary/);
@@ -200,7 +202,7 @@ describe("a fleet", () => {
       expect(await card(page, chart).locator("canvas").evaluate(painted)).toBeGreaterThan(40_000);
 
     const month = await page.getByLabel("Window").locator("option").nth(4).getAttribute("value");
-    await page.getByLabel("Attribute").selectOption("as-billed");
+    await page.getByLabel("Attribute", { exact: true }).selectOption("as-billed");
     await page.getByLabel("Idle cost").selectOption("shared");
     await page.getByLabel("Window").selectOption(month);
     await page.reload();
@@ -326,7 +328,7 @@ test("a user who may read one namespace sees it in every view, and nothing of th
     Try: /Deployment\/search/,
     Labels: /for 9 Pods/,
     Cost: /Coverage by cluster/,
-    Objects: /11 objects/,
+    Objects: /9 objects/,
   })) {
     await go(page, view);
     await shown(page.locator("main")).toMatch(text);

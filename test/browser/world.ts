@@ -1,5 +1,6 @@
 // Two real control planes with something for every view to show, and a stand-in for OpenCost.
 import { once } from "node:events";
+import { copyFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -141,10 +142,14 @@ export async function buildWorld() {
   );
   await once(opencost.listen(0, "127.0.0.1"), "listening");
 
+  // It outlives its sandbox, which a test stops.
+  const usCa = join(eu.dir, "us.crt");
+  copyFileSync(us.caFile, usCa);
+
   function kubeconfigFor(user: string) {
     const config = kubeconfigOf([
       { ...eu, name: "eu" },
-      { ...us, name: "us" },
+      { ...us, name: "us", caFile: usCa },
     ]);
     for (const each of config.users) Object.assign(each.user, { as: user });
     for (const each of config.contexts) Object.assign(each.context, { namespace: "shop" });
@@ -155,7 +160,6 @@ export async function buildWorld() {
     eu,
     us,
     archive,
-    apply,
     viewer: kubeconfigFor("viewer"),
     tenant: kubeconfigFor("tenant"),
     fleet: saveYaml(eu.dir, "fleet.yaml", fleetOf(entries)),

@@ -1,11 +1,13 @@
 // What a user gets: the package installed outside the checkout.
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { launchBrowser } from "../support/browser.js";
 import { copyCheckout } from "../support/checkout.js";
 import { execute, ROOT, startDaemon } from "../support/cli.js";
 import { freshNamespace } from "../support/cluster.js";
 import { useSandbox } from "../support/sandbox.js";
+import { startUi } from "../support/ui.js";
 
 const sandbox = useSandbox({ controllers: false });
 
@@ -62,7 +64,7 @@ test.for([
   ["tarball", tarball],
   ["git", repository],
 ] as const)(
-  "installed from a %s, it labels a Pod, and its library is typed",
+  "installed from a %s, it labels a Pod, shows it in the web view, and its library is typed",
   { timeout: 600_000 },
   async ([name, source]) => {
     // The second install finds its dependencies in place, and replaces podmark alone.
@@ -81,6 +83,23 @@ test.for([
     await ns.policy("p", { labels: { from: name } });
     await startDaemon(sandbox, ["run", "--kubeconfig", sandbox.kubeconfig], { cli });
     await expect.poll(() => ns.labels("a")).toEqual({ from: name });
+
+    const { url } = await startUi(sandbox, cli, [
+      "--no-open",
+      "--kubeconfig",
+      sandbox.kubeconfig,
+      "-n",
+      ns.name,
+    ]);
+    const browser = await launchBrowser();
+    onTestFinished(() => browser.close());
+    const page = await browser.newPage();
+    await page.goto(url);
+    // The last two are chunks of their own.
+    for (const [view, text] of Object.entries({ Objects: `from=${name}`, Try: "No errors", Cost: "Pod/a" })) {
+      await page.getByRole("navigation").getByText(view).click();
+      await expect.poll(() => page.locator("main").textContent()).toContain(text);
+    }
 
     writeFileSync(join(app, "consumer.ts"), CONSUMER);
     await sh(app, join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", "consumer.ts");

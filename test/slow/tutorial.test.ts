@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startSupervisor } from "../../infra/sandbox/supervisor.js";
 import { execute, ROOT } from "../support/cli.js";
+import { clientOf } from "../support/ui.js";
 
 const blocks = [...readFileSync(`${ROOT}docs/tutorial.md`, "utf8").matchAll(/^```console\n(.*?)^```/gms)];
 const steps = blocks.flatMap(([, block]) =>
@@ -41,6 +42,11 @@ test("npm start shows the examples, and the tutorial then does what it says", {
   expect(output).toContain("none was replaced");
   expect(output).toContain("dc2-rack1-sts-0  istio.io/rev=stable  containers: cassandra, istio-proxy");
   expect(output).toMatch(/no policy +0% .*No Pod was replaced.*Deployment\/recommender-trial in shop/s);
+
+  const { data } = clientOf(/http:\S+#token=\S+/.exec(output)[0]);
+  const asText = (path: string) => async () => JSON.stringify(await data(path));
+  await expect.poll(asText("history?kind=Deployment&name=checkout")).toContain('"new":"00420"');
+  await expect.poll(asText("cost?by=cost-center&window=30d")).toContain('"cost":605.12');
 
   const cwd = supervisor.dir;
   cpSync(`${ROOT}examples/tutorial`, join(cwd, "examples/tutorial"), { recursive: true });

@@ -4,8 +4,10 @@ import { parse } from "yaml";
 import { suggestionYaml } from "../../../functions/cli/views/scan.js";
 import { savedPods } from "../../../shared/commands/scan/pods.js";
 import { scan } from "../../../shared/commands/scan/scan.js";
+import { sightingsOf } from "../../../shared/commands/scan/sightings.js";
 import { meaningOf, spellingsAmong } from "../../../shared/commands/scan/spelling.js";
 import { suggestPolicy } from "../../../shared/commands/scan/suggest.js";
+import { createTally } from "../../../shared/commands/scan/tally.js";
 import { object, reconcile } from "../../support/factories.js";
 
 const shop = (metadata = {}) => object("Namespace", "shop", metadata);
@@ -175,4 +177,30 @@ test("whatever the spellings and places, each Pod that has one gets the value of
     }),
     { seed: 19, numRuns: 60 },
   );
+});
+
+test("tallies of some Pods each add up to the tally of all, and stay as they are", async () => {
+  const labels = fc.dictionary(fc.constantFrom("team", "Team", "env"), fc.constantFrom("a", "A", "b"));
+  const workload = fc.record({ own: labels, owners: labels, isOwnerKnown: fc.boolean(), part: fc.nat(2) });
+  const property = fc.asyncProperty(fc.array(workload, { minLength: 1 }), async (workloads) => {
+    const objects = workloads.flatMap(({ own, owners, isOwnerKnown }, index) => {
+      const owner = object("ReplicaSet", `set-${index}`, { labels: owners });
+      return [object("Pod", `${index}`, { labels: own, owner }), ...(isOwnerKnown ? [owner] : [])];
+    });
+    const [whole, ...parts] = [createTally(), createTally(), createTally(), createTally()];
+    await savedPods(
+      [shop(), ...objects],
+      undefined,
+    )({
+      look: sightingsOf,
+      count(sighted) {
+        for (const tally of [whole, parts[workloads[sighted.pod.metadata.name].part]]) tally.add(sighted);
+      },
+    });
+    for (const sum of [createTally(), createTally()]) {
+      for (const part of parts) sum.absorb(part);
+      expect(sum.result()).toEqual(whole.result());
+    }
+  });
+  await fc.assert(property, { seed: 20, numRuns: 60 });
 });

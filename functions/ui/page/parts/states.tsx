@@ -4,10 +4,14 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { Component, type ReactNode } from "react";
 import type { Reading } from "../../../../shared/commands/ui/readings.js";
 import { groupBy, someOf } from "../../../../shared/core/group.js";
+import { plural } from "../../../../shared/core/words.js";
 import type { ByCluster, Warned } from "../../replies.js";
 import { answered, useSettings } from "../api.js";
 import { Icon } from "./icon.js";
 import type { Tone } from "./layout.js";
+
+/** More would push the view itself off the screen. */
+const MAX_NOTICES = 2;
 
 /** podmark's messages put a command to run between backticks. */
 export function Message({ text }: { readonly text: string }): ReactNode {
@@ -74,7 +78,7 @@ export function Warnings({ of, tone = "note" }: WarningsProps): ReactNode {
   const all = answered(of).flatMap(
     ({ cluster, value }) => value?.warnings?.map((text) => ({ cluster, text })) ?? [],
   );
-  return groupBy(all, ({ text }) => text).map((same) => (
+  const notices = groupBy(all, ({ text }) => text).map((same) => (
     <Notice
       key={same[0].text}
       tone={tone}
@@ -82,6 +86,16 @@ export function Warnings({ of, tone = "note" }: WarningsProps): ReactNode {
       text={same[0].text}
     />
   ));
+  if (notices.length <= MAX_NOTICES) return notices;
+  return (
+    <>
+      {notices[0]}
+      <details>
+        <summary>{plural(notices.length - 1, tone === "note" ? "more note" : "more warning")}</summary>
+        <div className="stack">{notices.slice(1)}</div>
+      </details>
+    </>
+  );
 }
 
 /** The clusters that are in none of the figures. */
