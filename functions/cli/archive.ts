@@ -6,8 +6,9 @@ import type { Store } from "../../shared/controller/archive/layout.js";
 import type { Archive, Coverage } from "../../shared/controller/archive/read.js";
 import { UserError } from "../../shared/core/errors.js";
 import { type Clock, systemClock as clock } from "../../shared/core/time/clock.js";
+import { plural } from "../../shared/core/words.js";
 import type { Time } from "./flags.js";
-import { type OutputFlags, plural, startProgress, warn } from "./output.js";
+import { type OutputFlags, startProgress, warn } from "./output.js";
 
 export function isBucket(location: string): boolean {
   return location.startsWith("s3://");

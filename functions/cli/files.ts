@@ -10,12 +10,13 @@ import { loadEngine } from "../../shared/core/expression/load.js";
 import { compareText, type KubeObject, nameOf } from "../../shared/core/object/object.js";
 import { NAMESPACE_PATTERN } from "../../shared/core/object/syntax.js";
 import { decodeVerbatim } from "../../shared/core/text.js";
+import { plural } from "../../shared/core/words.js";
 import { INPUT_TOO_LARGE, TOTAL_LIMITS } from "../../shared/files/limits.js";
 import { entriesOf } from "../../shared/files/manifests.js";
 import { thatMatter } from "../../shared/files/needed.js";
 import { formatProblem, listProblems, type Problem } from "../../shared/files/problem.js";
 import { readAll, type SavedDocument, type SavedFile } from "../../shared/files/read.js";
-import { plural, warn } from "./output.js";
+import { warn } from "./output.js";
 
 const STDIN = "<stdin>";
 const EXTENSION = /\.(ya?ml|json)$/i;

@@ -44,8 +44,6 @@ export function table(rows: readonly (readonly Span[])[], indent = ""): Line[] {
   ]);
 }
 
-export { plural, shorten } from "../../shared/core/words.js";
-
 /** Quoted as YAML 1.1 needs it, since kubectl and PyYAML read a bare `no` as false. */
 export const YAML_OPTIONS = {
   aliasDuplicateObjects: false,

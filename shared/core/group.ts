@@ -11,9 +11,3 @@ export function groupBy<T>(items: readonly T[], traits: (item: T) => unknown): G
   }
   return [...groups.values()];
 }
-
-/** The first few, and how many more there are. */
-export function someOf(names: readonly string[], shown = 3): string {
-  const more = names.length - shown;
-  return names.slice(0, shown).join(", ") + (more > 0 ? ` and ${more.toLocaleString("en-US")} more` : "");
-}

@@ -15,11 +15,12 @@ import { type Scope, scopeOf } from "../../../shared/commands/plan/scope.js";
 import { messageOf, UserError } from "../../../shared/core/errors.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
 import { withDeadline } from "../../../shared/core/time/deadline.js";
+import { plural } from "../../../shared/core/words.js";
 import { requireNamespace } from "../../../shared/kube/missing.js";
 import { eachCluster } from "../../../shared/runtime/clusters/reach.js";
 import { readOffline, readProposal } from "../files.js";
 import { type FleetFlags, openFleet } from "../fleet.js";
-import { type OutputFlags, plural, renderLines, show, startProgress, warn } from "../output.js";
+import { type OutputFlags, renderLines, show, startProgress, warn } from "../output.js";
 import { type Session, withSession } from "../session.js";
 import { costLines } from "../views/cost.js";
 import { costCsv } from "../views/cost-csv.js";
@@ -52,13 +53,9 @@ function requestOf(flags: CostFlags): CostRequest {
   return { ...flags, prices, earlier: compare ? 1 : 0, preview: filename !== undefined, selector: undefined };
 }
 
-function checkFlags({ opencost, fleet, selector, filename, compare }: CostFlags): void {
+function checkFlags({ opencost, fleet, filename, compare }: CostFlags): void {
   if (compare && opencost === undefined)
     throw new UserError("--compare needs --opencost, since only OpenCost knows the window before");
-  if (selector && fleet === undefined)
-    throw new UserError(
-      "-l chooses clusters, so it needs --fleet; to look at less, use -n or --namespace-selector",
-    );
   if (fleet === "-" && filename?.includes("-"))
     throw new UserError("-f and --fleet both name standard input; give one of them a file");
   if (opencost?.includes(CLUSTER_PLACEHOLDER) && fleet === undefined)
@@ -105,7 +102,7 @@ function oneCluster(flags: CostFlags): Promise<Results> {
           { ...requestOf(flags), namespace: scope.namespace },
           {
             ...proposal,
-            clusterName: session.context?.split("/").at(-1),
+            clusterName: session.context,
             signal,
             onProgress: (count) => progress.update(`counted ${plural(count, "object")}`),
           },

@@ -2,8 +2,9 @@ import { deadLetters } from "../../../shared/commands/dead-letters/dead-letters.
 import type { LetterBox } from "../../../shared/controller/queue/queue.js";
 import { throwUserError, UserError } from "../../../shared/core/errors.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
+import { plural } from "../../../shared/core/words.js";
 import { sqsLetterBox } from "../../../shared/runtime/aws/dead-letters.js";
-import { type OutputFlags, plural, show, startProgress, warn } from "../output.js";
+import { type OutputFlags, show, startProgress, warn } from "../output.js";
 import { ABOUT_SENDERS, withSender } from "../sender.js";
 import { deadLetterLines } from "../views/archive.js";
 

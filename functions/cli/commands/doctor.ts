@@ -1,6 +1,7 @@
 import { diagnose } from "../../../shared/commands/doctor/doctor.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
-import { plural, show, startProgress } from "../output.js";
+import { plural } from "../../../shared/core/words.js";
+import { show, startProgress } from "../output.js";
 import { type CommandFlags, withSession } from "../session.js";
 import { viewDoctor } from "../views/doctor.js";
 

@@ -4,13 +4,14 @@ import { readFile, realpath, rename, stat, writeFile } from "node:fs/promises";
 import { messageOf, throwUserError, UserError } from "../../../shared/core/errors.js";
 import { selects } from "../../../shared/core/object/selector.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
+import { plural } from "../../../shared/core/words.js";
 import { addEntry, checkEntry, EMPTY_FLEET } from "../../../shared/files/fleet/add.js";
 import { parseFleet, problemsOf, readFleet } from "../../../shared/files/fleet/parse.js";
 import { type FleetEntry, hasRoute } from "../../../shared/files/fleet/schema.js";
 import { listProblems } from "../../../shared/files/problem.js";
 import type { LabelEdits } from "../flags.js";
 import { type FleetFlags, loadFleetFile } from "../fleet.js";
-import { type OutputFlags, plural, show, warn } from "../output.js";
+import { type OutputFlags, show, warn } from "../output.js";
 import { entryLines } from "../views/fleet-file.js";
 
 type Flags = FleetFlags & OutputFlags;

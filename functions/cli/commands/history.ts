@@ -1,7 +1,8 @@
 import { history } from "../../../shared/commands/history/history.js";
 import { UserError } from "../../../shared/core/errors.js";
+import { plural } from "../../../shared/core/words.js";
 import { type ArchiveFlags, filterOf, objectName, withStore } from "../archive.js";
-import { plural, show, warn } from "../output.js";
+import { show, warn } from "../output.js";
 import { historyLines } from "../views/archive.js";
 
 export default async function showHistory(flags: ArchiveFlags, operand?: string): Promise<void> {

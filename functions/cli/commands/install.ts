@@ -1,9 +1,9 @@
 import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { install } from "../../../shared/commands/install/install.js";
+import { nameAfter } from "../../../shared/commands/plan/preview.js";
 import { hasWebhook, NOT_SERVED } from "../../../shared/controller/status/admission-api.js";
 import { messageOf, UserError } from "../../../shared/core/errors.js";
-import { sanitize } from "../../../shared/core/plan/sanitize.js";
 import { decodeText } from "../../../shared/core/text.js";
 import { systemClock } from "../../../shared/core/time/clock.js";
 import { PEM_CERTIFICATE } from "../../../shared/kube/trust.js";
@@ -39,8 +39,7 @@ export default async function installCommand(flags: InstallFlags): Promise<void>
   const ca = webhookCaFile === undefined ? undefined : await readAuthorities(webhookCaFile);
   const webhook = url === undefined ? undefined : { url, ca };
   return withSession(flags, async (session) => {
-    // An EKS context is an ARN that ends in the cluster's name.
-    const fallbackName = sanitize(session.context?.split("/").at(-1) || "default");
+    const fallbackName = nameAfter(session.context);
     const request = { name: flags.cluster, fallbackName, labels: flags.clusterLabel ?? {}, webhook };
     const { definitions, admission, cluster } = await install(session, request, systemClock);
     const admits = admission.length > 0 || (await hasWebhook(session.connection));

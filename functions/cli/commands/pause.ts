@@ -1,5 +1,4 @@
 import { type PauseResult, setPaused } from "../../../shared/commands/pause/pause.js";
-import { UserError } from "../../../shared/core/errors.js";
 import { eachCluster } from "../../../shared/runtime/clusters/reach.js";
 import { type FleetFlags, openFleet } from "../fleet.js";
 import { type Line, paint, show } from "../output.js";
@@ -10,7 +9,6 @@ type Result = PauseResult | { readonly name: string; readonly error: string };
 
 async function setEverywhere({ fleet, ...flags }: Flags, paused: boolean): Promise<Result[]> {
   if (fleet === undefined) {
-    if (flags.selector) throw new UserError("-l chooses clusters of a fleet; add --fleet");
     return [await withSession(flags, ({ connection }) => setPaused(connection, paused))];
   }
   const { selected, reach } = await openFleet({ ...flags, fleet });

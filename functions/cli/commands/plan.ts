@@ -4,10 +4,11 @@ import { previewSaved } from "../../../shared/commands/plan/saved.js";
 import type { Preview } from "../../../shared/commands/plan/types.js";
 import { NAMESPACE } from "../../../shared/core/object/kind.js";
 import type { Requirement } from "../../../shared/core/object/selector.js";
+import { plural } from "../../../shared/core/words.js";
 import type { Connection } from "../../../shared/kube/api.js";
 import { isMissing, requireNamespace } from "../../../shared/kube/missing.js";
 import { readOffline, readProposal } from "../files.js";
-import { plural, show, startProgress, warn } from "../output.js";
+import { show, startProgress, warn } from "../output.js";
 import { type CommandFlags, withSession } from "../session.js";
 import { filesFirstLines } from "../views/plan.js";
 
@@ -55,7 +56,7 @@ function live(flags: PlanFlags): Promise<Preview> {
       ...request,
       allowHidden: true,
       fallbackNamespace: session.namespace,
-      clusterName: session.context?.split("/").at(-1),
+      clusterName: session.context,
       onProgress: (planned) => progress.update(`planned ${plural(planned, "object")}`),
     }).finally(progress.done);
     return { ...preview, warnings: [...preview.warnings, ...missing] };

@@ -1,7 +1,8 @@
 import { redriveArchive } from "../../../shared/commands/redrive/redrive.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
+import { plural } from "../../../shared/core/words.js";
 import { type ArchiveFlags, filterOf, withStore } from "../archive.js";
-import { plural, show, warn } from "../output.js";
+import { show, warn } from "../output.js";
 import { ABOUT_SENDERS, withSender } from "../sender.js";
 
 export default async function redrive(flags: ArchiveFlags & { readonly queueUrl: string }): Promise<void> {

@@ -91,8 +91,7 @@ async function check(flags: RunFlags, cluster: Omit<Served, "name">, log: Logger
 
 export default async function run(flags: RunFlags): Promise<void> {
   const retentionMs = retentionOf(flags);
-  const { fleet, selector, sweepInterval: sweepMs } = flags;
-  if (selector && fleet === undefined) throw new UserError("-l chooses clusters, so it needs --fleet");
+  const { fleet, sweepInterval: sweepMs } = flags;
   if (!flags.leaderElect && (flags.leaderElectNamespace ?? flags.leaderElectLeaseDuration) !== undefined)
     throw new UserError("--leader-elect-namespace and --leader-elect-lease-duration need --leader-elect");
   const store = flags.archive === undefined ? undefined : await openStore(flags.archive, clock);

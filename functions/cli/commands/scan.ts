@@ -3,12 +3,12 @@ import { scopeOf } from "../../../shared/commands/plan/scope.js";
 import { livePods, type Pods, savedPods } from "../../../shared/commands/scan/pods.js";
 import { scan } from "../../../shared/commands/scan/scan.js";
 import { suggestPolicy } from "../../../shared/commands/scan/suggest.js";
-import { UserError } from "../../../shared/core/errors.js";
+import { plural } from "../../../shared/core/words.js";
 import { requireNamespace } from "../../../shared/kube/missing.js";
 import { eachCluster } from "../../../shared/runtime/clusters/reach.js";
 import { readObjects } from "../files.js";
 import { type FleetFlags, openFleet } from "../fleet.js";
-import { plural, renderLines, show, startProgress, warn } from "../output.js";
+import { renderLines, show, startProgress, warn } from "../output.js";
 import { type CommandFlags, withSession } from "../session.js";
 import { scanLines, suggestionYaml } from "../views/scan.js";
 
@@ -78,10 +78,9 @@ function oneCluster(flags: ScanFlags): Promise<void> {
 }
 
 export default async function scanCommand(flags: ScanFlags): Promise<void> {
-  const { objects, fleet, selector, namespace } = flags;
+  const { objects, fleet, namespace } = flags;
   // A scan holds a few pages at a time. Left alone, V8 lets their garbage pile up for as long as the scan runs.
   setFlagsFromString("--heap-growing-percent=20");
   if (fleet !== undefined) return wholeFleet(flags, fleet);
-  if (selector) throw new UserError("-l chooses clusters, so it needs --fleet; to look at less, use -n");
   return objects ? report(flags, savedPods(await readObjects(objects), namespace)) : oneCluster(flags);
 }

@@ -2,11 +2,11 @@ import { once } from "node:events";
 import openInBrowser from "open";
 import { checkCostRequest, checkFleetSize } from "../../../shared/commands/cost/cost.js";
 import type { Prices } from "../../../shared/commands/cost/types.js";
-import { defaultInstallation } from "../../../shared/commands/plan/preview.js";
+import { nameAfter } from "../../../shared/commands/plan/preview.js";
 import { createReadings } from "../../../shared/commands/ui/readings.js";
 import { createLink } from "../../../shared/commands/ui/sites.js";
 import { findInstallation } from "../../../shared/controller/read/cluster.js";
-import { messageOf, UserError } from "../../../shared/core/errors.js";
+import { messageOf } from "../../../shared/core/errors.js";
 import { loadEngine } from "../../../shared/core/expression/load.js";
 import type { Installation } from "../../../shared/core/policy/installation.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
@@ -52,7 +52,7 @@ async function oneCluster({ kubeconfig, context }: UiFlags, stopped: AbortSignal
   const find = async (signal: AbortSignal): Promise<Installation | undefined> =>
     findInstallation((await link.reach(signal)).connection, signal);
   const found = await withDeadline(NAME_MS, clock, find, stopped).catch(() => undefined);
-  const { name } = (found ?? defaultInstallation(current?.split("/").at(-1))).settings.cluster;
+  const name = found?.settings.cluster.name ?? nameAfter(current);
   return { sites: [{ ...link, name }], isNameless: found === undefined };
 }
 
@@ -66,8 +66,6 @@ async function wholeFleet(flags: UiFlags, fleet: string, stopped: AbortSignal): 
 
 export default async function ui(flags: UiFlags): Promise<void> {
   const { fleet, namespace, opencost, price: prices, currency, by, parallel, timeout: timeoutMs } = flags;
-  if (flags.selector && fleet === undefined)
-    throw new UserError("-l chooses clusters, so it needs --fleet; the page has its own filter for labels");
   const money = { opencost, prices, currency };
   checkCostRequest({ ...money, by: [by ?? "team"] });
   const signal = stopSignal();

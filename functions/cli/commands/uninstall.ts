@@ -4,7 +4,8 @@ import { readVisible } from "../../../shared/commands/plan/visible.js";
 import { withdraw } from "../../../shared/commands/uninstall/withdraw.js";
 import { policyId } from "../../../shared/core/policy/parse.js";
 import { systemClock } from "../../../shared/core/time/clock.js";
-import { plural, show } from "../output.js";
+import { plural } from "../../../shared/core/words.js";
+import { show } from "../output.js";
 import { type CommandFlags, withSession } from "../session.js";
 
 interface UninstallFlags extends CommandFlags {

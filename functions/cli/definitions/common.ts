@@ -1,5 +1,6 @@
 // Definitions are loaded by `--help`, so they stay free of heavy modules.
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { UserError } from "../../../shared/core/errors.js";
 import { NAMESPACE_PATTERN } from "../../../shared/core/object/syntax.js";
 import { DEFAULT_PARALLEL, parseCount, parseDuration, parseLabelSelector } from "../flags.js";
 
@@ -11,14 +12,28 @@ function refuseStrayFiles(command: Command): void {
   if (command.args.length > 0) command.error(`error: unexpected argument '${command.args[0]}'; ${advice}`);
 }
 
+/** In kubectl, -l chooses objects, so one that is passed over in silence would mislead. */
+function refuseStraySelector(command: Command): void {
+  const { selector, fleet } = command.optsWithGlobals();
+  if (selector === undefined || fleet !== undefined) return;
+  const narrower = ["--namespace", "--namespace-selector"].filter((flag) => hasOption(command, flag));
+  const advice = narrower.length > 0 ? `; to look at less, use ${narrower.join(" or ")}` : "";
+  throw new UserError(`-l chooses clusters, so it needs --fleet${advice}`);
+}
+
+function hasOption(command: Command, flag: string): boolean {
+  return command.options.some(({ long }) => long === flag);
+}
+
 /** Adds the examples, and an action that loads the command's code only when it runs. */
 export function implement<Flags>(
   command: Command,
   examples: readonly string[],
   load: () => Promise<{ default: (flags: Flags, ...operands: string[]) => Promise<void> }>,
 ): void {
-  if (command.registeredArguments.length === 0 && command.options.some(({ long }) => long === "--filename"))
+  if (command.registeredArguments.length === 0 && hasOption(command, "--filename"))
     command.allowExcessArguments().hook("preAction", refuseStrayFiles);
+  if (hasOption(command, "--fleet")) command.hook("preAction", refuseStraySelector);
   command
     .addHelpText("after", `\nExamples:\n${examples.map((line) => `  ${line}`).join("\n")}`)
     .action(async () => (await load()).default(command.optsWithGlobals() as Flags, ...command.args));

@@ -4,7 +4,8 @@ import type { Difference } from "../../../shared/commands/replay/compare.js";
 import type { Replay } from "../../../shared/commands/replay/replay.js";
 import { describeKey } from "../../../shared/core/object/object.js";
 import type { KeyPlan } from "../../../shared/core/plan/types.js";
-import { type Line, paint, plural, table } from "../output.js";
+import { plural } from "../../../shared/core/words.js";
+import { type Line, paint, table } from "../output.js";
 import { causesOf, circumstancesOf, quote } from "./history-words.js";
 
 function keyPrefix({ map, key }: Partial<KeyPlan>): string {

@@ -1,5 +1,6 @@
 import type { Check } from "../../../shared/commands/doctor/check.js";
-import { type Line, paint, plural, type Span, table } from "../output.js";
+import { plural } from "../../../shared/core/words.js";
+import { type Line, paint, type Span, table } from "../output.js";
 
 const MARKS: Readonly<Record<Check["result"], Span>> = {
   Passed: paint("green", "ok"),

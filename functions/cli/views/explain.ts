@@ -3,7 +3,8 @@ import type { Verdict } from "../../../shared/commands/explain/verdicts.js";
 import { MAP_NAMES } from "../../../shared/core/object/object.js";
 import { REASONS, type Reason } from "../../../shared/core/plan/types.js";
 import { NOT_IN_FORCE } from "../../../shared/core/policy/installation.js";
-import { type Line, paint, type Span, shorten, table } from "../output.js";
+import { shorten } from "../../../shared/core/words.js";
+import { type Line, paint, type Span, table } from "../output.js";
 import { pending, settled, shown } from "./explain-words.js";
 
 const STATES: Readonly<Record<Explanation["state"], Span>> = {

@@ -1,6 +1,7 @@
 import type { StringMap } from "../../../shared/core/object/object.js";
+import { plural } from "../../../shared/core/words.js";
 import type { FleetEntry } from "../../../shared/files/fleet/schema.js";
-import { type Line, plural, table } from "../output.js";
+import { type Line, table } from "../output.js";
 
 export function formatLabels(labels: StringMap): string {
   const pairs = Object.entries(labels).map(([key, value]) => `${key}=${value}`);

@@ -1,10 +1,11 @@
 import { IDENTITY } from "../../../shared/commands/fleet/content.js";
 import type { ClusterPlan, FleetPlan } from "../../../shared/commands/fleet/draft.js";
 import type { ClusterResult, ObjectChange, RolloutResult } from "../../../shared/commands/fleet/types.js";
-import { groupBy, someOf } from "../../../shared/core/group.js";
+import { groupBy } from "../../../shared/core/group.js";
 import { describeKey } from "../../../shared/core/object/object.js";
+import { plural, someOf } from "../../../shared/core/words.js";
 import type { FleetEntry } from "../../../shared/files/fleet/schema.js";
-import { type Line, paint, plural, type Span, table } from "../output.js";
+import { type Line, paint, type Span, table } from "../output.js";
 
 const ACTIONS = ["Create", "Update", "Delete"] as const;
 const ACTION_HEADER = ACTIONS.map((action) => action.toUpperCase());

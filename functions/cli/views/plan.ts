@@ -9,9 +9,10 @@ import type {
   Preview,
   PreviewFinding,
 } from "../../../shared/commands/plan/types.js";
-import { type Group, groupBy, someOf } from "../../../shared/core/group.js";
+import { type Group, groupBy } from "../../../shared/core/group.js";
 import { compareText, describeKey } from "../../../shared/core/object/object.js";
-import { type Colour, type Line, paint, plural, type Span } from "../output.js";
+import { plural, someOf } from "../../../shared/core/words.js";
+import { type Colour, type Line, paint, type Span } from "../output.js";
 
 /** Past this many variants of one line, they are summed up in one. */
 const MAX_VARIANTS = 3;

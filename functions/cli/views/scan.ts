@@ -10,10 +10,9 @@ import type {
   Suggestion,
 } from "../../../shared/commands/scan/types.js";
 import { PLACES } from "../../../shared/commands/scan/types.js";
-import { someOf } from "../../../shared/core/group.js";
 import { describeKey } from "../../../shared/core/object/object.js";
-import { percent } from "../../../shared/core/words.js";
-import { type Line, paint, plural, shorten, table, YAML_OPTIONS } from "../output.js";
+import { percent, plural, shorten, someOf } from "../../../shared/core/words.js";
+import { type Line, paint, table, YAML_OPTIONS } from "../output.js";
 import { printable } from "../terminal.js";
 
 const number = (count: number): string => (count === 0 ? "-" : count.toLocaleString("en-US"));

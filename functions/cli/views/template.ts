@@ -1,9 +1,10 @@
 import { resumeCommand } from "../../../shared/commands/template/journal.js";
 import type { KeptKey, TemplateReach, WorkloadReport } from "../../../shared/commands/template/types.js";
-import { groupBy, someOf } from "../../../shared/core/group.js";
+import { groupBy } from "../../../shared/core/group.js";
 import { describeKey } from "../../../shared/core/object/object.js";
 import type { KeyChange } from "../../../shared/core/template/classify.js";
-import { type Line, paint, plural, type Span, shorten } from "../output.js";
+import { plural, shorten, someOf } from "../../../shared/core/words.js";
+import { type Line, paint, type Span } from "../output.js";
 
 export function subjectOf({ kind, name, namespace }: WorkloadReport): string {
   return `${kind}/${name} in ${namespace}`;

@@ -4,8 +4,9 @@ import type {
   TestReport,
   TestResult,
 } from "../../../shared/commands/policy-test/types.js";
-import { groupBy, someOf } from "../../../shared/core/group.js";
-import { type Line, paint, plural, type Span, shorten } from "../output.js";
+import { groupBy } from "../../../shared/core/group.js";
+import { plural, shorten, someOf } from "../../../shared/core/words.js";
+import { type Line, paint, type Span } from "../output.js";
 
 const RESULTS: Readonly<Record<TestResult["result"], Span>> = {
   Passed: paint("green", "PASS "),

@@ -1,5 +1,6 @@
 import type { Finding, Validation } from "../../../shared/commands/validate/validate.js";
-import { type Line, paint, plural } from "../output.js";
+import { plural } from "../../../shared/core/words.js";
+import { type Line, paint } from "../output.js";
 
 function findingLine({ severity, file, line, column, field, message }: Finding): Line {
   return [

@@ -1,6 +1,7 @@
 // Books OpenCost's costs for one window, a day at a time.
-import { someOf } from "../../core/group.js";
+
 import { own } from "../../core/object/object.js";
+import { someOf } from "../../core/words.js";
 import { type Account, type Books, book, type Entry, type Tally } from "./accounts.js";
 import type { Allocations, Facts, PodCost } from "./allocations.js";
 import { completenessOf } from "./completeness.js";

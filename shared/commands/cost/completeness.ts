@@ -1,6 +1,7 @@
 // How much of a window OpenCost had data for, and other doubts about its replies. It never says so itself.
-import { someOf } from "../../core/group.js";
+
 import { DAY_MS } from "../../core/time/duration.js";
+import { someOf } from "../../core/words.js";
 import type { Facts } from "./allocations.js";
 import type { Period, Warning } from "./types.js";
 import { elapsed, joinSpans, periodOf, RESOLUTION_MS, type Span, type Window } from "./window.js";

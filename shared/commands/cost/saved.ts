@@ -2,13 +2,13 @@
 
 import * as z from "zod";
 import { UserError } from "../../core/errors.js";
-import { someOf } from "../../core/group.js";
 import { readPath } from "../../core/object/field-path.js";
 import { CRON_JOB, DAEMON_SET, NAMESPACE, POD, STATEFUL_SET } from "../../core/object/kind.js";
 import { isAnyOf, isKind, type KubeObject, nameOf } from "../../core/object/object.js";
 import { plan } from "../../core/plan/plan.js";
 import { describeIssues } from "../../core/policy/fields.js";
 import { controllerSpec } from "../../core/template/pod.js";
+import { someOf } from "../../core/words.js";
 import { strings } from "../../files/manifests.js";
 import { ofKinds, type SavedCluster, type SavedSubject } from "../plan/saved-cluster.js";
 import { CLAIM, type Counted, type Inventory } from "./measure.js";

@@ -1,7 +1,7 @@
 import type { HiddenKind, Reader } from "../../core/input/reader.js";
-import { managersOf, ownershipOf } from "../../core/ledger/ownership.js";
+import { holdersOf, ownershipOf } from "../../core/ledger/ownership.js";
 import { formatKind } from "../../core/object/kind.js";
-import { FIELD_MANAGER, followedOwner, type KubeObject, kindOf, own } from "../../core/object/object.js";
+import { followedOwner, type KubeObject, kindOf, own } from "../../core/object/object.js";
 import { inputsOf, readableOwner, walkOwners } from "../../core/plan/inputs.js";
 import { plan } from "../../core/plan/plan.js";
 import { type KeyPlan, type Plan, type Problem, REASONS } from "../../core/plan/types.js";
@@ -57,12 +57,6 @@ function ownersOf(target: KubeObject, reader: Reader): OwnerLink[] {
   return links;
 }
 
-/** The field managers of a key, other than podmark. */
-export function holdersOf(object: KubeObject, { map, key }: Pick<KeyPlan, "map" | "key">): string[] {
-  const managers = managersOf(object, map, key).flatMap(({ manager }) => manager ?? []);
-  return [...new Set(managers)].filter((manager) => manager !== FIELD_MANAGER);
-}
-
 export function stateOf({ keys, problems, patch }: Plan): Explanation["state"] {
   const reported = [...keys, ...problems].some(
     ({ reason, hidden }) => !hidden && REASONS[reason] !== "InSync",
@@ -74,7 +68,7 @@ function explainKey(planned: KeyPlan, { object, inputs }: Subject): ExplainedKey
   const theirs = own(inputs.target.metadata[planned.map], planned.key);
   return {
     ...planned,
-    heldBy: holdersOf(object, planned),
+    heldBy: holdersOf(object, planned.map, planned.key),
     restores: theirs === planned.new ? undefined : theirs,
   };
 }

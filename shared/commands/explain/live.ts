@@ -1,13 +1,13 @@
 // Reads from a cluster what `explain` needs, and writes nothing.
 
-import { ambiguity, type Cluster } from "../../controller/read/cluster.js";
+import type { Cluster } from "../../controller/read/cluster.js";
 import { withHolds } from "../../controller/read/holds.js";
 import { createReader } from "../../controller/read/reader.js";
+import { typedResource } from "../../controller/read/typed-kind.js";
 import { UserError } from "../../core/errors.js";
-import { builtInResource, formatKind, type Resource } from "../../core/object/kind.js";
+import { formatKind, type Resource } from "../../core/object/kind.js";
 import type { KubeObject } from "../../core/object/object.js";
 import { targetKind } from "../../core/policy/fields.js";
-import type { Discovery } from "../../kube/discovery.js";
 import { failureOf } from "../../kube/errors.js";
 import { getObject } from "../../kube/objects.js";
 import { doubtsAbout } from "../plan/hidden.js";
@@ -22,22 +22,6 @@ export interface Question {
   /** Policies to take as applied: each replaces the cluster's of the same name. */
   readonly policies?: readonly KubeObject[];
   readonly tables?: readonly KubeObject[];
-}
-
-/** The one kind that a kubectl user means by a word. */
-export async function typedResource(discovery: Discovery, typed: string): Promise<Resource> {
-  const found = await discovery.lookUp(typed);
-  // As in a policy, `service` never means Knative's.
-  const resource = found.length === 1 ? found[0] : found.find((one) => !one.group || builtInResource(one));
-  if (resource === undefined) {
-    const groups = found.map(({ group }) => group);
-    throw new UserError(
-      groups.length > 0
-        ? ambiguity({ kind: typed }, groups)
-        : `the cluster has no kind "${typed}"; \`kubectl api-resources\` lists the kinds it has`,
-    );
-  }
-  return resource;
 }
 
 /** Undefined if the object does not exist. */

@@ -14,7 +14,7 @@ function ownerByName({ metadata }: KubeObject): string[] {
   if (owner === undefined || stem === undefined) return [];
   if (isKind(REPLICA_SET, owner) && suffix === own(metadata.labels, "pod-template-hash"))
     return [`${formatKind(DEPLOYMENT)}/${stem}`];
-  return isKind(JOB, owner) && /^\d{8}$/.test(suffix) ? [`${formatKind(CRON_JOB)}/${stem}`] : [];
+  return isKind(JOB, owner) && /^\d{8,}$/.test(suffix) ? [`${formatKind(CRON_JOB)}/${stem}`] : [];
 }
 
 function ownersOf(object: KubeObject, reader: Reader): string[] {

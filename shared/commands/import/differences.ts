@@ -1,10 +1,11 @@
 // Where podmark would differ from a rule. A blocker leaves the rule out, and a note goes with the output.
 
-import { groupBy, someOf } from "../../core/group.js";
+import { groupBy } from "../../core/group.js";
 import { NAMESPACE, NODE, POD, SECRET } from "../../core/object/kind.js";
 import { isAnnotationKey } from "../../core/object/syntax.js";
 import { isProtected } from "../../core/plan/reserved-keys.js";
 import type { Settings } from "../../core/policy/installation.js";
+import { someOf } from "../../core/words.js";
 import { mayMeet } from "./cascades.js";
 import { OBJECT_NAME } from "./cel.js";
 import { APP_ARMOR } from "./key-path.js";

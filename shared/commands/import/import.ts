@@ -1,8 +1,9 @@
 // Kyverno and Gatekeeper policies as podmark's. Pure. A rule is converted whole, or named and left out.
 
-import { groupBy, someOf } from "../../core/group.js";
+import { groupBy } from "../../core/group.js";
 import { readPath } from "../../core/object/field-path.js";
 import { compareText, type KubeObject } from "../../core/object/object.js";
+import { someOf } from "../../core/words.js";
 import { problemAt } from "../../files/check.js";
 import { type Entry, entriesOf } from "../../files/manifests.js";
 import type { Problem, Problems } from "../../files/problem.js";

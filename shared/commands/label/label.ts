@@ -1,6 +1,7 @@
 // `label` and `annotate`: plans a one-off, and waits for the handlers to carry it out. It only reads.
 
 import type { Cluster } from "../../controller/read/cluster.js";
+import { typedResource } from "../../controller/read/typed-kind.js";
 import { UserError } from "../../core/errors.js";
 import { formatKind, NODE, POD, REPLICATION_CONTROLLER } from "../../core/object/kind.js";
 import { describeKey, own } from "../../core/object/object.js";
@@ -10,7 +11,6 @@ import { backoffMs } from "../../core/time/backoff.js";
 import type { Clock } from "../../core/time/clock.js";
 import { isMissing, requireNamespace } from "../../kube/missing.js";
 import { getObject } from "../../kube/objects.js";
-import { typedResource } from "../explain/live.js";
 import { countObjects } from "../plan/focus.js";
 import { previewCluster } from "../plan/live.js";
 import type { Change, ObjectPreview, Preview, PreviewFinding } from "../plan/types.js";

@@ -1,7 +1,7 @@
 // Splits a preview into what some policies have a part in, and the rest.
 
 import { UserError } from "../../core/errors.js";
-import { someOf } from "../../core/group.js";
+import { someOf } from "../../core/words.js";
 import type { Change, ObjectPreview, Preview, PreviewFinding, Reach } from "./types.js";
 
 /** Policies that back each other up lose keys by design, so that is shown and not counted. */

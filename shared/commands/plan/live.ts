@@ -13,9 +13,8 @@ import { SELECTING_KINDS } from "../../core/object/pod-selectors.js";
 import { selects } from "../../core/object/selector.js";
 import type { Settings } from "../../core/policy/installation.js";
 import { policyId } from "../../core/policy/parse.js";
-import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../../core/policy/schema.js";
 import type { Collection, Connection } from "../../kube/api.js";
-import { failureOf, isTransient, onFailure } from "../../kube/errors.js";
+import { failureOf, isTransient } from "../../kube/errors.js";
 import { listAll } from "../../kube/objects.js";
 import { accountForHidden, assumeInstallation } from "./hidden.js";
 import { previewObject } from "./object.js";
@@ -36,7 +35,7 @@ import { type Places, readVisible, type VisibleOptions } from "./visible.js";
 export interface ClusterPreviewRequest extends PreviewRequest, VisibleOptions {
   /** Where to look instead, if no scope was asked for and the user may not list cluster-wide. */
   readonly fallbackNamespace?: string;
-  /** The cluster's name, if podmark is not installed there. */
+  /** What to name the cluster after, if podmark is not installed there. */
   readonly clusterName?: string;
   /** A name and labels to take as the cluster's. */
   readonly cluster?: Settings["cluster"];
@@ -45,20 +44,6 @@ export interface ClusterPreviewRequest extends PreviewRequest, VisibleOptions {
   onProgress?(planned: number): void;
   /** Sees every object, also those that the preview leaves out since they are in sync. */
   onPlanned?(planned: Planned): void;
-}
-
-export async function storedPolicies(connection: Connection, places: Places): Promise<KubeObject[]> {
-  const collections: Collection[] = [
-    { resource: CLUSTER_METADATA_POLICY },
-    ...places.map((namespace) => ({ resource: METADATA_POLICY, namespace })),
-  ];
-  const lists = collections.map((collection) =>
-    listAll(connection, collection).catch(
-      // The CRD is not installed yet.
-      onFailure("NotFound", []),
-    ),
-  );
-  return (await Promise.all(lists)).flat();
 }
 
 export async function readSelectors(

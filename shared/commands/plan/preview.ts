@@ -61,9 +61,14 @@ export function namespacesOf({
   return policy === undefined ? reachedBy(policies) : undefined;
 }
 
+/** What a cluster is called until it has a name. An EKS context is an ARN that ends in the cluster's name. */
+export function nameAfter(context: string | undefined): string {
+  return sanitize(context?.split("/").at(-1) || "default");
+}
+
 /** What `podmark install` would create. */
-export function defaultInstallation(cluster: string | undefined): Installation {
-  const name = sanitize(cluster || "default");
+export function defaultInstallation(context: string | undefined): Installation {
+  const name = nameAfter(context);
   return { settings: settingsSchema.parse({ cluster: { name } }), writtenKinds: [], uninstalling: false };
 }
 

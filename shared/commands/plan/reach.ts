@@ -3,7 +3,7 @@
 import { groupBy } from "../../core/group.js";
 import type { Reader } from "../../core/input/reader.js";
 import { injectorOf, keysReadIntoEnvironment } from "../../core/object/creation-keys.js";
-import { DEPLOYMENT, type GroupKind, kindMatches, NAMESPACE, POD } from "../../core/object/kind.js";
+import { DEPLOYMENT, isCustom, kindMatches, NAMESPACE, POD } from "../../core/object/kind.js";
 import { describeKey, type KubeObject, kindOf } from "../../core/object/object.js";
 import { relabel } from "../../core/plan/selector-guard.js";
 import { type Selectors, selectorReach } from "./selectors.js";
@@ -14,10 +14,6 @@ const MIN_UNIQUE = 3;
 
 function keyReach(effect: Effect, { map, key }: Pick<Change, "map" | "key">, what: string): Reach {
   return { effect, map, key, detail: `${describeKey({ map, key })} ${what}` };
-}
-
-export function isCustom({ group }: GroupKind): boolean {
-  return group.includes(".") && !group.endsWith(".k8s.io");
 }
 
 function podReach(pod: KubeObject, changes: readonly Change[], reader: Reader, all: Selectors): Reach[] {

@@ -1,4 +1,5 @@
 import { readPath } from "../../core/object/field-path.js";
+import { isCustom } from "../../core/object/kind.js";
 import { isRecord, type KubeObject, kindOf, MAP_NAMES } from "../../core/object/object.js";
 import { SELECTING_KINDS } from "../../core/object/pod-selectors.js";
 import { KIND_PATTERN } from "../../core/object/syntax.js";
@@ -11,7 +12,6 @@ import { kindsNamedBy } from "../../files/needed.js";
 import type { Problems } from "../../files/problem.js";
 import type { SavedDocument } from "../../files/read.js";
 import { isManifest, recognize } from "../../files/recognize.js";
-import { isCustom } from "./reach.js";
 
 const OWN_MAPS = MAP_NAMES.map((map) => ["metadata", map]);
 const TEMPLATE_MAPS = [["template"], ["jobTemplate"], ["jobTemplate", "spec", "template"]].flatMap((path) =>

@@ -1,13 +1,12 @@
 // Saved manifests in place of a cluster, for `--objects` and `podmark test`.
 
 import { UserError } from "../../core/errors.js";
-import { someOf } from "../../core/group.js";
 import type { Reader } from "../../core/input/reader.js";
 import { withTables } from "../../core/input/snapshot.js";
 import { recordedPolicy } from "../../core/input/unrecorded.js";
 import { specOf, withCompanion } from "../../core/ledger/companion.js";
 import { ledgerFilter } from "../../core/ledger/trust.js";
-import { type KindName, kindMatches, POD, SECRET } from "../../core/object/kind.js";
+import { isCustom, type KindName, kindMatches, POD, SECRET } from "../../core/object/kind.js";
 import { followedOwner, isAnyOf, type KubeObject, kindOf, nameOf } from "../../core/object/object.js";
 import { keyListOf } from "../../core/plan/allowed-keys.js";
 import { knownOwners } from "../../core/plan/inputs.js";
@@ -19,10 +18,10 @@ import { policiesInForce } from "../../core/policy/parse.js";
 import type { Policy } from "../../core/policy/policy.js";
 import { CLUSTER_METADATA_POLICY, METADATA_POLICY } from "../../core/policy/schema.js";
 import { beforeCreation, buildPod, hasTemplate, withBuiltPod } from "../../core/template/pod.js";
+import { someOf } from "../../core/words.js";
 import { complete, isLeftOut } from "../../files/complete.js";
 import { filesReader } from "../../files/reader.js";
 import { defaultInstallation, overlay, type PreviewRequest } from "./preview.js";
-import { isCustom } from "./reach.js";
 
 const ADVICE = "it is not in the files; add its manifest to --objects";
 

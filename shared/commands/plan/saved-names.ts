@@ -1,10 +1,10 @@
 // Finds saved objects by KIND/NAME, as a kubectl user types it. There is no discovery to ask.
 
-import { someOf } from "../../core/group.js";
 import { formatKind, POD, parseKind } from "../../core/object/kind.js";
 import { isWordFor } from "../../core/object/kind-words.js";
 import { followedOwner, isKind, type KubeObject, kindOf } from "../../core/object/object.js";
 import { knownOwners } from "../../core/plan/inputs.js";
+import { someOf } from "../../core/words.js";
 import type { SavedSubject } from "./saved-cluster.js";
 
 export interface TypedName {

@@ -1,9 +1,8 @@
 // Applies Pod policies to the Pod templates in a stream of manifests. Pure.
 
 import { UserError } from "../../core/errors.js";
-import { someOf } from "../../core/group.js";
 import type { FieldPath } from "../../core/object/field-path.js";
-import { kindMatches, NAMESPACE, POD } from "../../core/object/kind.js";
+import { isCustom, kindMatches, NAMESPACE, POD } from "../../core/object/kind.js";
 import { describeKey, type KubeObject, kindOf, nameOf } from "../../core/object/object.js";
 import { type KeyPlan, REASONS, type Reason } from "../../core/plan/types.js";
 import { dependenciesOf } from "../../core/policy/dependencies.js";
@@ -11,10 +10,10 @@ import { GROUP } from "../../core/policy/fields.js";
 import { parsePolicy } from "../../core/policy/parse.js";
 import { isValid, type ValidPolicy } from "../../core/policy/policy.js";
 import { hasTemplate } from "../../core/template/pod.js";
+import { someOf } from "../../core/words.js";
 import { type Edit, withEdit } from "../../files/edit.js";
 import { kindsNamedBy } from "../../files/needed.js";
 import type { Problem } from "../../files/problem.js";
-import { isCustom } from "../plan/reach.js";
 import { type DocumentEdit, editStream, type Item, itemsOf, type Stream } from "./stream.js";
 import { planTemplates, settingOf, TEMPLATE_KINDS, templatePath, type World } from "./templates.js";
 

@@ -2,6 +2,7 @@
 
 import type { Reader } from "../../core/input/reader.js";
 import { type FieldPath, formatFieldPath } from "../../core/object/field-path.js";
+import { isCustom } from "../../core/object/kind.js";
 import {
   isRecord,
   type KubeObject,
@@ -14,7 +15,6 @@ import { isAnnotationKey } from "../../core/object/syntax.js";
 import { inputsOf, namespaceOf, ownersOf } from "../../core/plan/inputs.js";
 import { isBookkeeping, isProtected } from "../../core/plan/reserved-keys.js";
 import type { Settings } from "../../core/policy/installation.js";
-import { isCustom } from "../plan/reach.js";
 import type { Key, Place } from "./types.js";
 
 export interface Sighting extends Key {

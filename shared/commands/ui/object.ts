@@ -1,11 +1,13 @@
 // What `explain` says of one object, with the keys that are not podmark's.
 
+import { typedResource } from "../../controller/read/typed-kind.js";
+import { holdersOf } from "../../core/ledger/ownership.js";
 import { anyGlobMatches } from "../../core/object/glob.js";
 import { MAP_NAMES, type MapName } from "../../core/object/object.js";
 import { MANIFEST_KEYS } from "../../core/plan/reserved-keys.js";
 import { GROUP } from "../../core/policy/fields.js";
-import { type Explanation, holdersOf } from "../explain/explain.js";
-import { explainObject, typedResource } from "../explain/live.js";
+import type { Explanation } from "../explain/explain.js";
+import { explainObject } from "../explain/live.js";
 import type { Address } from "./objects.js";
 import type { SiteCluster } from "./sites.js";
 
@@ -39,7 +41,7 @@ export async function readObject(cluster: SiteCluster, address: Address): Promis
         map,
         key,
         value: anyGlobMatches(MANIFEST_KEYS, key) ? undefined : value,
-        heldBy: holdersOf(object, { map, key }),
+        heldBy: holdersOf(object, map, key),
       })),
   );
   return { ...explanation, created: object.metadata.creationTimestamp, otherKeys };

@@ -10,7 +10,7 @@ import type { Problem } from "../../files/problem.js";
 import type { Path } from "../../files/read.js";
 
 /** The namespaced built-in kinds, each with its short name. */
-export const SHORT_NAMES: Readonly<Record<string, string | undefined>> = Object.fromEntries(
+const SHORT_NAMES: Readonly<Record<string, string | undefined>> = Object.fromEntries(
   [...BUILT_IN.values()]
     .filter((kind) => kind.namespaced && kind !== SECRET)
     .map(({ kind }) => [kind, shortNameOf(kind)]),

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { messageOf } from "../../core/errors.js";
 import type { Read } from "../../core/input/trace.js";
 import { UNRECORDED } from "../../core/input/unrecorded.js";
-import { isPodmark, managersOf } from "../../core/ledger/ownership.js";
+import { holdersOf } from "../../core/ledger/ownership.js";
 import { ANNOTATION_LIMIT } from "../../core/ledger/size.js";
 import { anyGlobMatches } from "../../core/object/glob.js";
 import { formatKind } from "../../core/object/kind.js";
@@ -133,8 +133,7 @@ function withoutExcess(keys: readonly KeyPlan[]): KeyPlan[] {
 function writersOf({ object, plan }: Decision): DecisionRecord["data"]["writers"] {
   const writers = plan.keys.flatMap(({ map, key, old, reason }) => {
     if (old === undefined || reason === "InSync") return [];
-    const others = managersOf(object, map, key).filter((entry) => !isPodmark(entry));
-    const managers = [...new Set(others.flatMap(({ manager }) => manager || []))];
+    const managers = holdersOf(object, map, key);
     return managers.length > 0 ? { map, key, managers } : [];
   });
   return writers.length > 0 ? writers : undefined;

@@ -27,6 +27,12 @@ export function isPodmark({ manager }: ManagedFieldsEntry): boolean {
   return manager === FIELD_MANAGER;
 }
 
+/** The names of a key's field managers, other than podmark. */
+export function holdersOf(object: KubeObject, map: MapName, key: string): string[] {
+  const others = managersOf(object, map, key).filter((entry) => !isPodmark(entry));
+  return [...new Set(others.flatMap(({ manager }) => manager || []))];
+}
+
 export function ownershipOf(object: KubeObject): Ownership | Obstacle {
   const read = readLedger(object);
   if ("reason" in read) return read;

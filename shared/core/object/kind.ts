@@ -117,3 +117,7 @@ export function kindMatches(name: KindName, actual: KindName): boolean {
 export function apiVersionOf({ group, version }: Resource): string {
   return group === "" ? version : `${group}/${version}`;
 }
+
+export function isCustom({ group }: GroupKind): boolean {
+  return group.includes(".") && !group.endsWith(".k8s.io");
+}

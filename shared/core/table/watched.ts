@@ -1,8 +1,9 @@
 // Which tables get a watch. The watcher and the status both ask, so they agree without talking.
-import { groupBy, someOf } from "../group.js";
+import { groupBy } from "../group.js";
 import { compareText } from "../object/object.js";
 import { tablesReadBy } from "../policy/dependencies.js";
 import type { Policy } from "../policy/policy.js";
+import { someOf } from "../words.js";
 
 /** Each name takes a socket, and tenants choose names. */
 export const MAX_WATCHED = 64;

@@ -1,5 +1,6 @@
 import { UserError } from "../../core/errors.js";
 import { readPath } from "../../core/object/field-path.js";
+import { plural } from "../../core/words.js";
 import { checkDocument, problemAt } from "../check.js";
 import { inFileOrder, listProblems, type Problem, type Problems } from "../problem.js";
 import { readDocuments, type SavedDocument } from "../read.js";
@@ -70,7 +71,7 @@ export function problemsOf(reading: FleetReading | Problems): readonly Problem[]
 }
 
 export function invalidFleet(subject: string, problems: readonly Problem[]): UserError {
-  const count = problems.length === 1 ? "1 problem" : `${problems.length} problems`;
+  const count = plural(problems.length, "problem");
   return new UserError([`${subject} has ${count} to fix:`, ...listProblems(problems)].join("\n  "));
 }
 

@@ -39,7 +39,7 @@ export function createOpener(options: AccessOptions & { readonly clock: Clock })
 }
 
 /** Aborting `signal` closes the connection, which ends every request in flight. */
-export async function withCluster<T>(
+async function withCluster<T>(
   open: Opener,
   entry: FleetEntry,
   work: (cluster: FleetCluster) => Promise<T>,

@@ -3,8 +3,8 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { Component, type ReactNode } from "react";
 import type { Reading } from "../../../../shared/commands/ui/readings.js";
-import { groupBy, someOf } from "../../../../shared/core/group.js";
-import { plural } from "../../../../shared/core/words.js";
+import { groupBy } from "../../../../shared/core/group.js";
+import { plural, someOf } from "../../../../shared/core/words.js";
 import type { ByCluster, Warned } from "../../replies.js";
 import { answered, useSettings } from "../api.js";
 import { Icon } from "./icon.js";

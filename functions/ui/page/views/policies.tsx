@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { type Group, groupBy, someOf } from "../../../../shared/core/group.js";
+import { type Group, groupBy } from "../../../../shared/core/group.js";
 import { compareText } from "../../../../shared/core/object/object.js";
+import { someOf } from "../../../../shared/core/words.js";
 import type { PolicyReply, Replies } from "../../replies.js";
 import { useFilters, useLinks } from "../address.js";
 import { answered, type Named, useApi, useSettings } from "../api.js";

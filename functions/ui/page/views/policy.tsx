@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { groupBy, someOf } from "../../../../shared/core/group.js";
+import { groupBy } from "../../../../shared/core/group.js";
+import { someOf } from "../../../../shared/core/words.js";
 import { useFilters, useLinks } from "../address.js";
 import { answered, useApi } from "../api.js";
 import { CopyButton } from "../parts/fields.js";
