@@ -21,6 +21,7 @@ import { validate } from "../../shared/commands/validate/validate.js";
 import type { Filter } from "../../shared/controller/archive/filter.js";
 import type { Archive } from "../../shared/controller/archive/read.js";
 import { UserError } from "../../shared/core/errors.js";
+import { loadEngine } from "../../shared/core/expression/load.js";
 import type { Clock } from "../../shared/core/time/clock.js";
 import { DAY_MS } from "../../shared/core/time/duration.js";
 import type { SavedFile } from "../../shared/files/read.js";
@@ -59,7 +60,11 @@ export interface Call {
 
 export type Routes = { readonly [Path in keyof Replies]: (call: Call) => Promise<Replies[Path]> };
 
-const fileOf = (draft: string): SavedFile => ({ file: "draft.yaml", bytes: Buffer.from(draft) });
+/** A draft may hold an expression, and is then checked synchronously. */
+async function filesOf(draft: string): Promise<SavedFile[]> {
+  await loadEngine();
+  return [{ file: "draft.yaml", bytes: Buffer.from(draft) }];
+}
 
 export function createRoutes({ sites, readings, clock, archive, isNameless, money, by }: Sources): Routes {
   function chosen({ cluster: names }: Query): readonly Site[] {
@@ -176,12 +181,12 @@ export function createRoutes({ sites, readings, clock, archive, isNameless, mone
       return { clusters: await recorded(query, ["history", object], read) };
     },
 
-    validate: async ({ draft }) => validate([fileOf(draft)]),
+    validate: async ({ draft }) => validate(await filesOf(draft)),
 
     async try({ query, draft }) {
       const { namespace, label: selector } = query;
       const clusters = await live(query, ["try", selector, draft], async (cluster, signal) => {
-        const proposal = proposalIn([fileOf(draft)], namespace ?? cluster.namespace ?? "default");
+        const proposal = proposalIn(await filesOf(draft), namespace ?? cluster.namespace ?? "default");
         if (proposal.policies.length + proposal.tables.length === 0)
           throw new UserError("the draft has no policy; add a MetadataPolicy or a ClusterMetadataPolicy");
         return planReply(await tryPolicies(cluster, { ...proposal, namespace, selector, signal }));

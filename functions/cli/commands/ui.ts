@@ -7,7 +7,6 @@ import { createReadings } from "../../../shared/commands/ui/readings.js";
 import { createLink } from "../../../shared/commands/ui/sites.js";
 import { findInstallation } from "../../../shared/controller/read/cluster.js";
 import { messageOf } from "../../../shared/core/errors.js";
-import { loadEngine } from "../../../shared/core/expression/load.js";
 import type { Installation } from "../../../shared/core/policy/installation.js";
 import { systemClock as clock } from "../../../shared/core/time/clock.js";
 import { withDeadline } from "../../../shared/core/time/deadline.js";
@@ -70,11 +69,7 @@ export default async function ui(flags: UiFlags): Promise<void> {
   checkCostRequest({ ...money, by: [by ?? "team"] });
   const signal = stopSignal();
   const store = flags.archive === undefined ? undefined : await openStore(flags.archive, clock);
-  const [clusters] = await Promise.all([
-    fleet === undefined ? oneCluster(flags, signal) : wholeFleet(flags, fleet, signal),
-    // A draft may hold an expression, and is checked synchronously.
-    loadEngine(),
-  ]);
+  const clusters = await (fleet === undefined ? oneCluster(flags, signal) : wholeFleet(flags, fleet, signal));
   try {
     const readings = createReadings({ clock, parallel, timeoutMs, signal });
     const server = await serve({

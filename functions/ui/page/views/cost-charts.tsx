@@ -90,7 +90,7 @@ export function ByValue({ report }: { readonly report: CostReport }): ReactNode 
 export function ByCluster({ report: { clusters, basis } }: { readonly report: CostReport }): ReactNode {
   return (
     <Card title="Coverage by cluster" about={`The share of ${BASIS_NOUNS[basis]} that has a value.`}>
-      <Some of={clusters} step={8}>
+      <Some of={clusters} step={5}>
         {(shown) => (
           <ul className="shares">
             {shown.map((cluster) => {

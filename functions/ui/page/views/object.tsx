@@ -81,7 +81,7 @@ function Keys({ detail: { keys, otherKeys } }: { readonly detail: ObjectDetail }
           <td>
             {each.value === undefined ? <span className="muted">a manifest</span> : <Chip>{each.value}</Chip>}
           </td>
-          <td>{each.heldBy.join(", ") || <span className="muted">not recorded</span>}</td>
+          <td className="wide">{each.heldBy.join(", ") || <span className="muted">not recorded</span>}</td>
           <td className="muted">Not podmark's</td>
         </tr>
       ))}

@@ -1,5 +1,5 @@
 import { useWindowVirtualizer } from "@tanstack/react-virtual";
-import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
+import { memo, type ReactNode, useMemo, useRef } from "react";
 import { Link } from "wouter";
 import type { ObjectRow, Search } from "../../../../shared/commands/ui/objects.js";
 import { describeAge, plural } from "../../../../shared/core/words.js";
@@ -39,13 +39,31 @@ function rowsOf({ clusters, archive }: Replies["objects"]): Row[] {
   ];
 }
 
+/** Scrolling renders the list again on every frame, and must pass over the rows that stay. */
+const RowLink = memo(({ row }: { readonly row: Row }): ReactNode => {
+  const place = [useSettings().isFleet && row.cluster, row.namespace].filter(Boolean).join(" / ");
+  return (
+    <Link href={useLinks().object(row.cluster, row)}>
+      <span className="name">
+        <strong>{row.name}</strong>
+        <small>{[bareKind(row.kind), place, row.workload].filter(Boolean).join(" · ")}</small>
+      </span>
+      <span className="keys">
+        {row.keys.map((pair) => (
+          <Chip key={pair}>{pair}</Chip>
+        ))}
+      </span>
+      <span className="state">
+        <StateBadge state={OBJECT_STATES[row.state]} />
+      </span>
+    </Link>
+  );
+});
+
 /** Only the rows in sight are in the document. */
 function List({ rows }: { readonly rows: readonly Row[] }): ReactNode {
-  const links = useLinks();
-  const { isFleet } = useSettings();
   const list = useRef<HTMLUListElement>(null);
-  const [scrollMargin, setScrollMargin] = useState(0);
-  useLayoutEffect(() => setScrollMargin(list.current?.offsetTop ?? 0));
+  const scrollMargin = list.current?.offsetTop ?? 0;
   const virtual = useWindowVirtualizer({
     count: rows.length,
     estimateSize: () => ROW_PIXELS,
@@ -54,31 +72,16 @@ function List({ rows }: { readonly rows: readonly Row[] }): ReactNode {
   });
   return (
     <ul ref={list} className="objects" aria-label="Objects" style={{ height: virtual.getTotalSize() }}>
-      {virtual.getVirtualItems().map(({ index, start }) => {
+      {virtual.getVirtualItems().map(({ index }) => {
         const row = rows[index] as Row;
-        const href = links.object(row.cluster, row);
-        const place = [isFleet && row.cluster, row.namespace].filter(Boolean).join(" / ");
         return (
           <li
-            key={href}
-            style={{ top: start - scrollMargin }}
+            key={`${row.cluster} ${row.namespace} ${row.kind} ${row.name}`}
+            style={{ top: index * ROW_PIXELS }}
             aria-setsize={rows.length}
             aria-posinset={index + 1}
           >
-            <Link href={href}>
-              <span className="name">
-                <strong>{row.name}</strong>
-                <small>{[bareKind(row.kind), place, row.workload].filter(Boolean).join(" · ")}</small>
-              </span>
-              <span className="keys">
-                {row.keys.map((pair) => (
-                  <Chip key={pair}>{pair}</Chip>
-                ))}
-              </span>
-              <span className="state">
-                <StateBadge state={OBJECT_STATES[row.state]} />
-              </span>
-            </Link>
+            <RowLink row={row} />
           </li>
         );
       })}
@@ -87,7 +90,7 @@ function List({ rows }: { readonly rows: readonly Row[] }): ReactNode {
 }
 
 function Results({ data }: { readonly data: Replies["objects"] }): ReactNode {
-  const rows = rowsOf(data);
+  const rows = useMemo(() => rowsOf(data), [data]);
   const unlisted = answered(data.clusters).reduce(
     (sum, { value }) => sum + value.total - value.rows.length,
     0,

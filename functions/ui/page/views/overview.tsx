@@ -138,7 +138,7 @@ export function Overview(): ReactNode {
               />
             )}
             <Figures of={figuresOf(clusters)} />
-            <Some of={clusters.toSorted((a, b) => rankOf(healthOf(a)) - rankOf(healthOf(b)))} step={12}>
+            <Some of={clusters.toSorted((a, b) => rankOf(healthOf(a)) - rankOf(healthOf(b)))} step={6}>
               {(shown) => (
                 <ul className="clusters" aria-label="Clusters">
                   {shown.map((reading) => (
