@@ -5,7 +5,7 @@ import type { History } from "../../shared/commands/history/history.js";
 import type { Preview, Reach } from "../../shared/commands/plan/types.js";
 import type { Scan } from "../../shared/commands/scan/types.js";
 import type { ObjectDetail } from "../../shared/commands/ui/object.js";
-import type { Address, Found, Recorded } from "../../shared/commands/ui/objects.js";
+import type { Address, Matches, Recorded } from "../../shared/commands/ui/objects.js";
 import type { ClusterOverview } from "../../shared/commands/ui/overview.js";
 import type { DescribedPolicy } from "../../shared/commands/ui/policies.js";
 import type { Reading } from "../../shared/commands/ui/readings.js";
@@ -53,7 +53,7 @@ export interface Replies {
   readonly overview: ByCluster<ClusterOverview>;
   readonly policies: ByCluster<Warned & { readonly policies: readonly PolicyReply[] }>;
   readonly attention: ByCluster<PlanReply>;
-  readonly objects: ByCluster<Found> & { readonly archive: readonly Reading<readonly Recorded[]>[] };
+  readonly objects: ByCluster<Matches> & { readonly archive: readonly Reading<readonly Recorded[]>[] };
   readonly object: ByCluster<ObjectDetail | null>;
   readonly history: ByCluster<History>;
   readonly validate: Validation;

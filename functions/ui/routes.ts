@@ -1,18 +1,13 @@
 // Each path under /api/, and the command's function that answers it.
 
 import manifest from "../../package.json" with { type: "json" };
-import {
-  type CostRequest,
-  checkCostRequest,
-  costReport,
-  measureCluster,
-} from "../../shared/commands/cost/cost.js";
+import { type CostRequest, checkCostRequest } from "../../shared/commands/cost/cost.js";
 import { history } from "../../shared/commands/history/history.js";
-import { scopeOf } from "../../shared/commands/plan/scope.js";
+import { readCost, sumOfCosts } from "../../shared/commands/ui/cost.js";
 import { readKeys, suggestAcross, sumOfKeys } from "../../shared/commands/ui/keys.js";
 import { readObject } from "../../shared/commands/ui/object.js";
 import { indexObjects, recordedObjects, search, searchGone } from "../../shared/commands/ui/objects.js";
-import { overviewOf, readStanding } from "../../shared/commands/ui/overview.js";
+import { overviewOf, readOverview } from "../../shared/commands/ui/overview.js";
 import { readPolicies } from "../../shared/commands/ui/policies.js";
 import { mapReadings, type Reading, type Readings, valuesOf } from "../../shared/commands/ui/readings.js";
 import type { Site, SiteCluster } from "../../shared/commands/ui/sites.js";
@@ -39,7 +34,7 @@ const DEFAULT_DAYS = 30;
 const EARLIER_WINDOWS = 3;
 const OPENCOST_AGE_MS = 300_000;
 
-export interface Sources {
+export interface RouteContext {
   readonly sites: readonly Site[];
   readonly readings: Readings;
   readonly clock: Clock;
@@ -66,7 +61,15 @@ async function filesOf(draft: string): Promise<SavedFile[]> {
   return [{ file: "draft.yaml", bytes: Buffer.from(draft) }];
 }
 
-export function createRoutes({ sites, readings, clock, archive, isNameless, money, by }: Sources): Routes {
+export function createRoutes({
+  sites,
+  readings,
+  clock,
+  archive,
+  isNameless,
+  money,
+  by,
+}: RouteContext): Routes {
   function chosen({ cluster: names }: Query): readonly Site[] {
     const unknown = names?.find((name) => !sites.some((site) => site.name === name));
     if (unknown === undefined) return sites.filter(({ name }) => names?.includes(name) ?? true);
@@ -120,7 +123,7 @@ export function createRoutes({ sites, readings, clock, archive, isNameless, mone
       const { namespace } = query;
       // A cluster differs from the whole fleet, so all are read whichever is shown.
       const all = await live({ namespace }, ["overview"], (cluster, signal) =>
-        readStanding(cluster, { namespace, signal }, clock),
+        readOverview(cluster, { namespace, signal }, clock),
       );
       const names = chosen(query).map(({ name }) => name);
       return { clusters: overviewOf(all).filter(({ cluster }) => names.includes(cluster)) };
@@ -142,9 +145,10 @@ export function createRoutes({ sites, readings, clock, archive, isNameless, mone
         namespace: query.namespace,
         selector: query.label,
       };
-      const read = async (cluster: SiteCluster, signal: AbortSignal) =>
-        planReply(await tryPolicies(cluster, { ...request, signal }));
-      return { clusters: await live(query, ["attention", request], read) };
+      const clusters = await live(query, ["attention", request], async (cluster, signal) =>
+        planReply(await tryPolicies(cluster, { ...request, signal })),
+      );
+      return { clusters };
     },
 
     async objects({ query }) {
@@ -177,8 +181,10 @@ export function createRoutes({ sites, readings, clock, archive, isNameless, mone
 
     async history({ query }) {
       const object = { kind: required(query, "kind"), name: required(query, "name") };
-      const read = (from: Archive, filter: Filter) => history(from, { ...filter, object });
-      return { clusters: await recorded(query, ["history", object], read) };
+      const clusters = await recorded(query, ["history", object], (from, filter) =>
+        history(from, { ...filter, object }),
+      );
+      return { clusters };
     },
 
     validate: async ({ draft }) => validate(await filesOf(draft)),
@@ -223,23 +229,14 @@ export function createRoutes({ sites, readings, clock, archive, isNameless, mone
         earlier: money.opencost ? EARLIER_WINDOWS : undefined,
       };
       checkCostRequest({ ...request, basis });
-      const read = async (cluster: SiteCluster, signal: AbortSignal) => {
-        const scope = await scopeOf(cluster, { namespace, signal }, "Pods and policies");
-        const reading = { clusterName: cluster.name, signal };
-        const measured = await measureCluster(cluster, { ...request, namespace: scope.namespace }, reading);
-        return { measured: { ...measured, name: cluster.name }, scope };
-      };
-      const all = await live(query, ["cost", request], read, money.opencost ? OPENCOST_AGE_MS : undefined);
-      const values = valuesOf(all);
-      const report = costReport(
-        { ...request, basis, namespace: values.length === 1 ? values[0]?.scope.namespace : namespace },
-        values.map(({ measured }) => measured),
-        all.flatMap((each) => ("error" in each ? { name: each.cluster, error: each.error } : [])),
-        clock.now(),
+      const all = await live(
+        query,
+        ["cost", request],
+        (cluster, signal) => readCost(cluster, request, signal),
+        money.opencost ? OPENCOST_AGE_MS : undefined,
       );
-      const clusters = mapReadings(all, ({ measured, scope }) => ({
-        warnings: [...scope.warnings, ...measured.warnings.map(({ detail }) => detail)],
-      }));
+      const report = sumOfCosts(all, { ...request, basis }, clock.now());
+      const clusters = mapReadings(all, ({ warnings }) => ({ warnings }));
       return { clusters, report, csv: costCsv(report) };
     },
   };

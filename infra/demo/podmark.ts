@@ -43,8 +43,11 @@ export function archiveOf({ dir }: Sandbox): string {
 }
 
 /** Starts `podmark ui` on the archive, and gives its address. It ends with the sandbox. */
-export async function runUi(sandbox: Sandbox, flags: readonly string[]): Promise<string> {
-  const program = podmark(sandbox, "ui", "--no-open", "--archive", archiveOf(sandbox), ...flags);
+export function runUi(sandbox: Sandbox, flags: readonly string[]): Promise<string> {
+  return addressOf(podmark(sandbox, "ui", "--no-open", "--archive", archiveOf(sandbox), ...flags));
+}
+
+export async function addressOf(program: Supervised): Promise<string> {
   const address = (): string => /^(http:\S+)\n/m.exec(program.log())?.[1] ?? "";
   await waitFor("podmark ui to listen", () => address() !== "", { program, timeoutMs: PATIENCE_MS });
   return address();

@@ -20,6 +20,13 @@ const SCROLL = `(async () => {
   return frames;
 })()`;
 
+const SCREEN = { viewport: { width: 1280, height: 800 } };
+
+const framesOf = (frames: number[]) => ({
+  perSecond: (1000 * frames.length) / frames.reduce((sum, ms) => sum + ms),
+  p95: percentile(frames, 0.95),
+});
+
 async function timed(work: () => Promise<unknown>) {
   const began = performance.now();
   await work();
@@ -50,7 +57,7 @@ export async function ui(arena: Arena, rounds: number): Promise<Row[]> {
   const browser = await launchBrowser();
 
   const measure = (flags: string[]) => async () => {
-    const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+    const page = await browser.newPage(SCREEN);
     const seen = (text: string) =>
       page.waitForFunction((wanted) => document.body.textContent.includes(wanted), text);
     let view: Awaited<ReturnType<typeof startUi>>;
@@ -76,9 +83,17 @@ export async function ui(arena: Arena, rounds: number): Promise<Row[]> {
         .then(() => seen("1 object")),
     );
     await Promise.all([page.close(), view.program.kill("SIGTERM")]);
-    return { overview, list, search, rows, p95: percentile(frames, 0.95), worst: Math.max(...frames) };
+    return { overview, list, search, rows, ...framesOf(frames) };
   };
+  async function plainPage() {
+    const page = await browser.newPage(SCREEN);
+    const row = (index: number) =>
+      `<p style="height: 60px; margin: 0">pod-${index}<br>Pod, bench, team=team-${index}</p>`;
+    await page.setContent(Array.from({ length: size }, (_, index) => row(index)).join(""));
+    return framesOf(await page.evaluate(SCROLL).finally(() => page.close()));
+  }
   const results = await inTurns(rounds, {
+    plain: plainPage,
     alone: measure(["--context", "bench"]),
     fleet: measure(["--fleet", fleet]),
   });
@@ -98,8 +113,8 @@ export async function ui(arena: Arena, rounds: number): Promise<Row[]> {
     },
     { measure: "The list of those Pods; a search in it", result: `${ms("list")}; ${ms("search")}` },
     {
-      measure: "A frame while that list scrolls: p95, and the worst",
-      result: `${ms("p95")}, ${ms("worst")}; ${of("rows")} rows in the document`,
+      measure: "Frames a second while that list scrolls, beside a page of plain text",
+      result: `${whole(of("perSecond"))} and ${whole(of("perSecond", "plain"))}; p95 ${ms("p95")} and ${ms("p95", "plain")}; ${of("rows")} rows in the document`,
       target: "p95 at most 34 ms",
       met: of("p95") <= 34,
     },

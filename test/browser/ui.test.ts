@@ -187,7 +187,7 @@ describe("a fleet", () => {
     await shown(row(page, /^tier/)).toMatch(/^tier 73% 11 - - - gold silver bronze$/);
     await page.getByRole("button", { name: "Unify as team" }).click();
     await shown(page.locator(".editor")).toContain("name: unify-team");
-    await shown(card(page, "Coverage")).toContain("0 of 13 have it now, and 8 would");
+    await shown(card(page, "Coverage")).toContain("0 of 15 have it now, and 8 would");
   });
 
   test("cost has charts by value, cluster and period, the list to fix, and the command's CSV", async () => {

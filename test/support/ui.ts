@@ -1,17 +1,15 @@
 // `podmark ui` as a program, and requests to it with any headers.
 import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
+import { addressOf } from "../../infra/demo/podmark.js";
 import type { Sandbox } from "../../infra/sandbox/sandbox.js";
-import { waitFor } from "../../infra/sandbox/wait.js";
 
 let views = 0;
 
 /** It ends with the sandbox at the latest. */
 export async function startUi(sandbox: Pick<Sandbox, "spawn">, cli: string, args: string[], env = {}) {
   const program = sandbox.spawn(`ui-${++views}`, process.execPath, [cli, "ui", ...args], env);
-  const printed = () => /^(http:\S+)\n/m.exec(program.log())?.[1];
-  await waitFor("the view's address", () => printed() !== undefined, { program });
-  return { program, ...clientOf(printed()) };
+  return { program, ...clientOf(await addressOf(program)) };
 }
 
 export function clientOf(url: string) {

@@ -12,7 +12,7 @@ import { systemClock as clock } from "../../../shared/core/time/clock.js";
 import { withDeadline } from "../../../shared/core/time/deadline.js";
 import { connect } from "../../../shared/kube/connection.js";
 import { loadAccess } from "../../../shared/kube/credentials/kubeconfig.js";
-import { createRoutes, type Sources } from "../../ui/routes.js";
+import { createRoutes, type RouteContext } from "../../ui/routes.js";
 import { serve } from "../../ui/server.js";
 import { openStore } from "../archive.js";
 import { type FleetFlags, openFleet } from "../fleet.js";
@@ -32,7 +32,7 @@ interface UiFlags extends Partial<FleetFlags> {
   readonly timeout: number;
 }
 
-type Sites = Pick<Sources, "sites" | "isNameless">;
+type Sites = Pick<RouteContext, "sites" | "isNameless">;
 
 /** Beside the folder of this command's chunk. */
 const PAGE = new URL("../ui/", import.meta.url);

@@ -10,6 +10,7 @@ import type {
   PreviewFinding,
 } from "../../../shared/commands/plan/types.js";
 import { type Group, groupBy } from "../../../shared/core/group.js";
+import { bareKind } from "../../../shared/core/object/kind.js";
 import { compareText, describeKey } from "../../../shared/core/object/object.js";
 import { plural, someOf } from "../../../shared/core/words.js";
 import { type Colour, type Line, paint, type Span } from "../output.js";
@@ -32,18 +33,14 @@ interface Entry<T> {
   readonly item: T;
 }
 
-function bareKind({ kind }: ObjectPreview): string {
-  return kind.split(".")[0] ?? kind;
-}
-
 function nameOf(object: ObjectPreview): string {
-  return `${bareKind(object)}/${object.name}`;
+  return `${bareKind(object.kind)}/${object.name}`;
 }
 
 function count(objects: readonly ObjectPreview[]): string {
-  return groupBy(objects, bareKind)
+  return groupBy(objects, ({ kind }) => bareKind(kind))
     .map((same) => {
-      const noun = `${same[0].standIn ? "stand-in " : ""}${bareKind(same[0])}`;
+      const noun = `${same[0].standIn ? "stand-in " : ""}${bareKind(same[0].kind)}`;
       return plural(
         same.length,
         noun,

@@ -18,12 +18,12 @@ import { DEFAULT_WINDOW, elapsed, isMonth, isToDate, periodOf, type Window, wind
 export { type CostRequest, checkCostRequest, checkFleetSize } from "./request.js";
 
 /** `clusterName` fills the placeholder. Give each cluster of a fleet the same `at`, so that their windows agree. */
-export type Reading = ClusterPreviewRequest & { readonly signal: AbortSignal };
+export type MeasureOptions = ClusterPreviewRequest & { readonly signal: AbortSignal };
 
 function measureToday(
   inventory: Inventory,
   request: CostRequest,
-  reading: Reading,
+  options: MeasureOptions,
   window: Window,
 ): Promise<Today> {
   const {
@@ -39,7 +39,7 @@ function measureToday(
     preview,
     match: opencost !== undefined,
     rates: prices && { prices, hours: (window.end - window.start) / 3_600_000 },
-    onProgress: reading.onProgress,
+    onProgress: options.onProgress,
   });
 }
 
@@ -51,16 +51,16 @@ function pastEstimate({ prices }: CostRequest, { text, end }: Window, now: numbe
 async function measureInventory(
   inventory: Inventory,
   given: CostRequest,
-  reading: Reading,
+  options: MeasureOptions,
   assumed: readonly string[],
 ): Promise<Omit<Measured, "name">> {
   const request = { ...given, selector: given.selector?.length ? given.selector : undefined };
   const { by, selector = [], opencost, shareIdle, earlier: count = 0 } = request;
-  const { clusterName = "", signal, at: now = Date.now() } = reading;
+  const { clusterName = "", signal, at: now = Date.now() } = options;
   const window = windowOf(request, now);
   // As billed, no object is even listed.
   const today =
-    request.attribute === "as-billed" ? undefined : await measureToday(inventory, request, reading, window);
+    request.attribute === "as-billed" ? undefined : await measureToday(inventory, request, options, window);
   const warnings = today
     ? [
         ...assumed.map((detail): Warning => ({ reason: "Assumed", detail })),
@@ -111,23 +111,23 @@ async function measureInventory(
 export async function measureCluster(
   cluster: Pick<Cluster, "connection" | "discovery">,
   request: CostRequest,
-  reading: Reading,
+  options: MeasureOptions,
 ): Promise<Measured> {
   const { namespace, preview } = request;
-  const { view, assumed } = await openPreview(cluster, { ...reading, allowHidden: true }, [namespace]);
+  const { view, assumed } = await openPreview(cluster, { ...options, allowHidden: true }, [namespace]);
   // Without drafts the report reads labels as they are, so a missing Installation does not matter.
   const told = preview || view.hidden ? assumed : [];
-  const measured = await measureInventory(liveInventory(view, namespace), request, reading, told);
+  const measured = await measureInventory(liveInventory(view, namespace), request, options, told);
   return { ...measured, name: view.installation.settings.cluster.name };
 }
 
 export async function measureSaved(
   cluster: SavedCluster,
   request: CostRequest,
-  reading: Reading,
+  options: MeasureOptions,
 ): Promise<Measured> {
   const assumed = [...cluster.warnings, ...guessedCounts(cluster)];
-  const measured = await measureInventory(savedInventory(cluster), request, reading, assumed);
+  const measured = await measureInventory(savedInventory(cluster), request, options, assumed);
   return { ...measured, name: cluster.installation.settings.cluster.name };
 }
 

@@ -50,7 +50,7 @@ export interface Search {
   readonly state?: ObjectRow["state"] | "Recorded";
 }
 
-export interface Found {
+export interface Matches {
   readonly rows: readonly ObjectRow[];
   readonly total: number;
   readonly warnings: readonly string[];
@@ -99,7 +99,7 @@ export async function indexObjects(cluster: SiteCluster, asked: Asked): Promise<
   return { entries: entries.sort((a, b) => compareText(order(a), order(b))), warnings };
 }
 
-export function search({ entries, warnings }: Index, wanted: Search): Found {
+export function search({ entries, warnings }: Index, wanted: Search): Matches {
   const matches = matcher(wanted);
   const found = entries.filter(
     ({ row, text, labels }) => (wanted.state ?? row.state) === row.state && matches(text, labels),

@@ -14,14 +14,14 @@ export interface ClusterOverview extends StatusReport, Pick<Delivery, "rollout" 
   readonly warnings: readonly string[];
 }
 
-interface Standing {
+interface Uncompared {
   readonly status: StatusReport;
   readonly warnings: readonly string[];
   /** Given in a fleet, if the user sees all of the cluster's policies. */
   readonly delivery?: Delivery;
 }
 
-export async function readStanding(cluster: SiteCluster, asked: Asked, clock: Clock): Promise<Standing> {
+export async function readOverview(cluster: SiteCluster, asked: Asked, clock: Clock): Promise<Uncompared> {
   const { connection, entry } = cluster;
   const { signal } = asked;
   const { namespace, warnings } = await scopeOf(cluster, asked, "policies");
@@ -39,7 +39,7 @@ export async function readStanding(cluster: SiteCluster, asked: Asked, clock: Cl
 }
 
 /** Each cluster is compared with those that have answered. */
-export function overviewOf(readings: readonly Reading<Standing>[]): Reading<ClusterOverview>[] {
+export function overviewOf(readings: readonly Reading<Uncompared>[]): Reading<ClusterOverview>[] {
   const compare = compareWith(valuesOf(readings).flatMap(({ delivery }) => delivery ?? []));
   return mapReadings(readings, ({ status, warnings, delivery }) => ({
     ...status,

@@ -1,5 +1,6 @@
 // What each policy does, in words, beside its status.
 
+import { PROBED } from "../../controller/status/tally.js";
 import { formatKind } from "../../core/object/kind.js";
 import type { KubeObject, MapName } from "../../core/object/object.js";
 import { describeWindow } from "../../core/policy/active.js";
@@ -38,6 +39,8 @@ export interface DescribedPolicy extends PolicySummary {
   readonly id: string;
   /** Absent if it is invalid or not in force. */
   readonly does?: PolicyWords;
+  /** The examples that only a write shows, and so no plan. */
+  readonly refusals: PolicySummary["examples"];
   /** Without what the server sets. */
   readonly manifest: KubeObject;
 }
@@ -109,7 +112,8 @@ export async function readPolicies(cluster: SiteCluster, asked: Asked): Promise<
       spec,
     };
     const does = policy?.valid ? describePolicy(policy, view.now) : undefined;
-    return summary ? [{ ...summary, id, does, manifest }] : [];
+    const refusals = summary?.examples.filter(({ reason }) => PROBED.has(reason)) ?? [];
+    return summary ? [{ ...summary, id, does, refusals, manifest }] : [];
   });
   return { policies, warnings: [...warnings, ...leftOut(view)] };
 }

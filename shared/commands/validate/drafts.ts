@@ -1,7 +1,7 @@
 // A compiled policy, with the keys that it writes.
 
 import { type FieldPath, readPath } from "../../core/object/field-path.js";
-import type { MapName } from "../../core/object/object.js";
+import type { KubeObject, MapName } from "../../core/object/object.js";
 import { type Settings, settingsSchema } from "../../core/policy/installation.js";
 import { parsePolicy } from "../../core/policy/parse.js";
 import { keyRulesOf, removalsOf, type ValidPolicy } from "../../core/policy/policy.js";
@@ -16,7 +16,6 @@ export interface WrittenKey {
 
 export interface Draft {
   readonly manifest: Manifest;
-  /** Compiled as a cluster policy, so that one which an Installation would refuse can still be looked at. */
   readonly policy: ValidPolicy;
   /** The keys that it names. What a wildcard copies is not known offline. */
   readonly writes: readonly WrittenKey[];
@@ -25,9 +24,15 @@ export interface Draft {
 
 export const DEFAULTS: Settings = settingsSchema.parse({ cluster: { name: "any" } });
 
-export function draftOf(manifest: Manifest): Draft {
-  const policy = parsePolicy({ ...manifest.object, kind: CLUSTER_METADATA_POLICY.kind }, DEFAULTS);
+/** Compiles a checked manifest as a cluster policy, so that one which an Installation would refuse can still be looked at. */
+export function compileAlone(manifest: KubeObject): ValidPolicy {
+  const policy = parsePolicy({ ...manifest, kind: CLUSTER_METADATA_POLICY.kind }, DEFAULTS);
   if (!policy.valid) throw new Error(`${policy.id} was checked, yet ${policy.problems.join("; ")}`);
+  return policy;
+}
+
+export function draftOf(manifest: Manifest): Draft {
+  const policy = compileAlone(manifest.object);
   const named = keyRulesOf(policy).map(([{ map, key }, at]) => ({ map, key, at }));
   const copied = policy.copies.flatMap(({ map, include }, index) =>
     include.flatMap((key, step) =>

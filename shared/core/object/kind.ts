@@ -121,3 +121,8 @@ export function apiVersionOf({ group, version }: Resource): string {
 export function isCustom({ group }: GroupKind): boolean {
   return group.includes(".") && !group.endsWith(".k8s.io");
 }
+
+/** `Deployment` for `Deployment.apps`. */
+export function bareKind(kind: string): string {
+  return kind.replace(/\..*/, "");
+}

@@ -18,7 +18,7 @@ it("shows a fleet as text, CSV and data", async () => {
 it("shows a closed month beside the one before", async () => {
   await golden("month.txt", text(closedMonth()));
   await golden("month.csv", costCsv(closedMonth()));
-  const guide = readFileSync(new URL("../../../docs/guides/cost.md", import.meta.url), "utf8");
+  const guide = readFileSync(new URL("../../../docs/guides/showback.md", import.meta.url), "utf8");
   expect(guide).toContain(text(closedMonth()).split("\n\n")[0]);
 });
 

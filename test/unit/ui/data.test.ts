@@ -4,7 +4,7 @@ import { countCoverage } from "../../../shared/commands/ui/trial.js";
 import { parsePolicy, plan, sourcesFrom } from "../../../shared/index.js";
 import { manifest, object, settings } from "../../support/factories.js";
 
-const compile = (spec, name?: string) => parsePolicy(manifest(spec, name), settings());
+const compile = (spec) => parsePolicy(manifest(spec), settings());
 
 test("each part of a policy is put into words", () => {
   const policy = compile({
@@ -42,18 +42,11 @@ test("each part of a policy is put into words", () => {
 });
 
 test("coverage counts a draft's keys on every object, matched or not, and no other policy's", () => {
-  const policies = [
-    compile(
-      {
-        target: { selector: { matchLabels: { app: "web" } } },
-        labels: { team: "a" },
-        remove: { labels: ["old"] },
-      },
-      "draft",
-    ),
-    compile({ labels: { other: "x" } }, "stored"),
-  ];
-  const coverage = countCoverage(["draft"]);
+  const target = { selector: { matchLabels: { app: "web" } } };
+  const derive = [{ label: "unfound", from: [{ self: { label: "nowhere" } }] }];
+  const draft = manifest({ target, derive, labels: { team: "a" }, remove: { labels: ["old"] } }, "draft");
+  const policies = [parsePolicy(draft, settings()), compile({ labels: { other: "x" } })];
+  const coverage = countCoverage([draft]);
   for (const labels of [
     { app: "web", old: "1" },
     { app: "web", team: "theirs" },
@@ -66,5 +59,6 @@ test("coverage counts a draft's keys on every object, matched or not, and no oth
   expect(coverage.result()).toEqual([
     { kind: "Pod", map: "labels", key: "old", objects: 4, before: 2, after: 1 },
     { kind: "Pod", map: "labels", key: "team", objects: 4, before: 2, after: 3 },
+    { kind: "Pod", map: "labels", key: "unfound", objects: 4, before: 0, after: 0 },
   ]);
 });

@@ -3,6 +3,7 @@ import { Link } from "wouter";
 import type { ExplainedKey } from "../../../../shared/commands/explain/explain.js";
 import type { Verdict } from "../../../../shared/commands/explain/verdicts.js";
 import type { ObjectDetail, OtherKey } from "../../../../shared/commands/ui/object.js";
+import { bareKind } from "../../../../shared/core/object/kind.js";
 import { REASONS } from "../../../../shared/core/plan/types.js";
 import { describeAge } from "../../../../shared/core/words.js";
 import { pending, settled, shown } from "../../../cli/views/explain-words.js";
@@ -11,7 +12,7 @@ import { answered, useApi } from "../api.js";
 import { Badge, Card, Chip, Page, Some, Table } from "../parts/layout.js";
 import { type State, StateBadge } from "../parts/policy.js";
 import { Empty, FromClusters, Message, Notice } from "../parts/states.js";
-import { bareKind, OBJECT_STATES } from "./objects.js";
+import { OBJECT_STATES } from "./objects.js";
 import { Owners } from "./owners.js";
 import { Timeline } from "./timeline.js";
 

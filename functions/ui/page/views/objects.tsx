@@ -2,6 +2,7 @@ import { useWindowVirtualizer } from "@tanstack/react-virtual";
 import { memo, type ReactNode, useMemo, useRef } from "react";
 import { Link } from "wouter";
 import type { ObjectRow, Search } from "../../../../shared/commands/ui/objects.js";
+import { bareKind } from "../../../../shared/core/object/kind.js";
 import { describeAge, plural } from "../../../../shared/core/words.js";
 import type { Replies } from "../../replies.js";
 import { useFilters, useLinks, useParam } from "../address.js";
@@ -24,8 +25,6 @@ export const OBJECT_STATES: Readonly<Record<NonNullable<Search["state"]>, State>
 };
 
 type Row = Named<Omit<ObjectRow, "state"> & Required<Pick<Search, "state">>>;
-
-export const bareKind = (kind: string): string => kind.replace(/\..*/, "");
 
 function rowsOf({ clusters, archive }: Replies["objects"]): Row[] {
   return [

@@ -3,10 +3,10 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { ObjectDetail } from "../../../../shared/commands/ui/object.js";
+import { bareKind } from "../../../../shared/core/object/kind.js";
 import { useLinks } from "../address.js";
 import { Icon } from "../parts/icon.js";
 import { Chip } from "../parts/layout.js";
-import { bareKind } from "./objects.js";
 
 interface NodeProps {
   readonly kind: string;

@@ -22,9 +22,6 @@ const COUNTS = {
   noValue: "No value",
 } as const;
 
-/** Only a write shows these, so a plan has none of them. */
-const FOUND_BY_WRITING: readonly string[] = ["Rejected", "Mutated", "Denied"];
-
 function Counts({ copies }: { readonly copies: Copies }): ReactNode {
   const names = Object.keys(COUNTS) as (keyof typeof COUNTS)[];
   return (
@@ -54,18 +51,17 @@ function Counts({ copies }: { readonly copies: Copies }): ReactNode {
 }
 
 function Attention({ copies }: { readonly copies: Copies }): ReactNode {
-  const { namespace, label } = useFilters();
+  const filters = useFilters();
+  const [{ id, namespace = filters.namespace }] = copies;
   const cluster = copies.map((each) => each.cluster).join(",");
-  const refusals = copies.flatMap(({ cluster, examples }) =>
-    examples.filter(({ reason }) => FOUND_BY_WRITING.includes(reason)).map((each) => ({ cluster, ...each })),
-  );
+  const refusals = copies.flatMap(({ cluster, refusals }) => refusals.map((each) => ({ cluster, ...each })));
   return (
     <Card title="Needs attention" about="Its objects that are not as it asks, by workload.">
       {refusals.map(({ cluster, namespace, object, key, reason, message }) => {
         const lead = `${reason} on ${object} in ${[cluster, namespace].filter(Boolean).join(" / ")}`;
         return <Notice key={`${lead} ${key}`} tone="warn" lead={lead} text={message} />;
       })}
-      <FromClusters query={useApi("attention", { policy: copies[0].id, cluster, namespace, label })}>
+      <FromClusters query={useApi("attention", { policy: id, cluster, namespace, label: filters.label })}>
         {({ clusters }) => (
           <Plan plans={answered(clusters)}>
             <Empty title="Nothing needs attention">Every object here is as the policy asks.</Empty>
