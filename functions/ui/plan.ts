@@ -1,4 +1,4 @@
-import { focusOn } from "../../shared/commands/plan/focus.js";
+import { focusOn, hasFindings } from "../../shared/commands/plan/focus.js";
 import type { Trial } from "../../shared/commands/ui/trial.js";
 import { groupBy } from "../../shared/core/group.js";
 import { blocksOf, generalLines } from "../cli/views/plan.js";
@@ -7,10 +7,10 @@ import type { PlanReply } from "./replies.js";
 const MAX_WORKLOADS = 1000;
 const MAX_LINKS = 5;
 
-/** With drafts, only what they have a part in. */
+/** With drafts, only what they have a part in. For a stored policy, not what it loses to others by design. */
 export function planReply({ preview: whole, coverage }: Trial): PlanReply {
   const preview = whole.given ? focusOn(whole, whole.given) : whole;
-  const blocks = blocksOf(preview.objects);
+  const blocks = blocksOf(preview.objects.filter((each) => whole.given || each.write || hasFindings(each)));
   const reach = preview.objects.flatMap((object) => object.reach);
   return {
     summary: preview.summary,

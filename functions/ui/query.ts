@@ -42,7 +42,9 @@ export function parseQuery(parameters: URLSearchParams): Query {
   const { data, error } = querySchema.safeParse(given);
   if (data !== undefined) return data;
   const name = String(error.issues[0]?.path[0]);
-  throw new UserError(`the ${name} "${given[name]}" is not valid: ${error.issues[0]?.message}`);
+  throw new UserError(
+    `the ${name === "by" ? "grouping" : name} "${given[name]}" is not valid: ${error.issues[0]?.message}`,
+  );
 }
 
 export function required<Name extends keyof Query>(query: Query, name: Name): NonNullable<Query[Name]> {

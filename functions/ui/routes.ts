@@ -191,10 +191,13 @@ export function createRoutes({
 
     async try({ query, draft }) {
       const { namespace, label: selector } = query;
+      const files = await filesOf(draft);
+      const { policies, tables } = proposalIn(files, "default");
+      if (policies.length + tables.length === 0)
+        throw new UserError("the draft has no policy; add a MetadataPolicy or a ClusterMetadataPolicy");
       const clusters = await live(query, ["try", selector, draft], async (cluster, signal) => {
-        const proposal = proposalIn(await filesOf(draft), namespace ?? cluster.namespace ?? "default");
-        if (proposal.policies.length + proposal.tables.length === 0)
-          throw new UserError("the draft has no policy; add a MetadataPolicy or a ClusterMetadataPolicy");
+        // A policy that names no namespace is in each context's own.
+        const proposal = proposalIn(files, namespace ?? cluster.namespace ?? "default");
         return planReply(await tryPolicies(cluster, { ...proposal, namespace, selector, signal }));
       });
       return { clusters };

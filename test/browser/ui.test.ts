@@ -86,7 +86,7 @@ describe("a fleet", () => {
     const page = await open("/");
     await shown(row(page, /^tier/)).toBe("tier cluster-wide Conflicts 9 of 10 In sync 2 of 2 Differs");
     await shown(row(page, /^scrape/)).toBe("scrape shop Held 0 of 10 Not here");
-    await shown(row(page, /^cost-from-table/)).toMatch(/In sync 16 of 16 Missing$/);
+    await shown(row(page, /^cost-from-table/)).toMatch(/In sync 11 of 16, 5 outranked Missing$/);
     expect(page.url()).toBe(`${fleet.origin}/`);
 
     expect(await podmark(["pause", "--kubeconfig", world.us.kubeconfig])).toMatchObject({ code: 0 });
@@ -112,6 +112,8 @@ describe("a fleet", () => {
       'Deployment/checkout eu / shop · 3 Pods + annotation prometheus.io/scrape: "true"',
     );
     await enter(page, "Label", "app=nothing");
+    await shown(card(page, "Needs attention")).toContain("Nothing needs attention");
+    await page.goto(`${fleet.origin}/policies/cost-from-table`);
     await shown(card(page, "Needs attention")).toContain("Nothing needs attention");
   });
 
@@ -177,9 +179,13 @@ describe("a fleet", () => {
 
     await expect.poll(() => page.url()).toContain("track");
     await page.reload();
+    await go(page, "Overview");
+    await go(page, "Try");
     await page.getByRole("button", { name: "Copy YAML" }).click();
     await expect.poll(() => page.evaluate("navigator.clipboard.readText()")).toBe(DRAFT);
     expect(await kubectl("get mdp -n shop -o name")).not.toContain("canary");
+    await page.goto(page.url().replace(/#.*/, "") + draftPath("# another").slice("/try".length));
+    await shown(page.locator(".cm-content")).toBe("# another");
   });
 
   test("labels are counted over both clusters, and spellings lead to a policy to try", async () => {
@@ -194,6 +200,7 @@ describe("a fleet", () => {
     const page = await open("/cost");
     await shown(row(card(page, "Figures"), /^00420/)).toContain(" 490.00 ");
     await shown(card(page, "To fix")).toMatch(/Cost Pod\/migration eu \/ shop Default .* 70.00 /);
+    await shown(page.locator(".figures")).toContain("Unattributed 70.00");
     await shown(card(page, "Coverage by cluster")).toMatch(/eu 92.64% .* us 100%/);
     await shown(card(page, "By period").getByRole("table")).toMatch(/1,288.00 .* 1,442.00 94.38% whole$/);
     const painted = (canvas) =>
@@ -234,6 +241,10 @@ describe("a fleet", () => {
     expect(parse(stdout, { columns: true })).toContainEqual(
       expect.objectContaining({ cluster: "eu", value: "02750" }),
     );
+
+    await page.goto(`${fleet.origin}/cost?by=cost-center,tier&cluster=eu`);
+    await page.getByRole("link", { name: "01300 / gold" }).click();
+    await shown(objects(page)).toBe("orders-default-sts-0 orders-default-sts-1");
   });
 
   test("markup in a label's source stays text", async () => {
@@ -333,7 +344,9 @@ test("a user who may read one namespace sees it in every view, and nothing of th
     await go(page, view);
     await shown(page.locator("main")).toMatch(text);
     await shown(page.locator("main")).toContain("in all namespaces, so only shop is shown");
-    expect(await page.locator("main").innerText(), view).not.toMatch(/answered 403|gateway|reporting|notes/);
+    expect(await page.locator("main").textContent(), view).not.toMatch(
+      /answered 403|gateway|reporting|notes-/,
+    );
   }
   await page.getByRole("link", { name: /^orders-default-sts-0/ }).click();
   await shown(row(page, /^cost-center/)).toMatch(/01300 cost-from-table Hidden policy/);

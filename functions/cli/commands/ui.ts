@@ -83,6 +83,7 @@ export default async function ui(flags: UiFlags): Promise<void> {
     process.stderr.write(
       "The view only reads. Whoever has this address sees what you see. Stop it with Ctrl-C.\n",
     );
+    store?.clusters().catch((error: unknown) => warn(messageOf(error)));
     if (flags.open) {
       await openInBrowser(server.issueTicket()).catch((error: unknown) =>
         warn(`cannot start a browser: ${messageOf(error)}; open the address yourself`),

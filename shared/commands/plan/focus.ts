@@ -5,7 +5,7 @@ import { someOf } from "../../core/words.js";
 import type { Change, ObjectPreview, Preview, PreviewFinding, Reach } from "./types.js";
 
 /** Policies that back each other up lose keys by design, so that is shown and not counted. */
-function hasFindings({ findings }: ObjectPreview): boolean {
+export function hasFindings({ findings }: ObjectPreview): boolean {
   return findings.some(({ reason }) => reason !== "Outranked");
 }
 

@@ -15,6 +15,8 @@ const GRACE_MS = 250;
 /** A reading is repeated after ten times its own duration, so an open page puts little load on a large cluster. */
 const REST_FACTOR = 10;
 const MIN_AGE_MS = 3000;
+/** A reading that is overdue by more was not being watched, and would mislead whoever comes back. */
+const STALE_MS = 10_000;
 /** A question that nobody asks any more is dropped, with its requests. */
 const IDLE_MS = 60_000;
 const MAX_QUESTIONS = 64;
@@ -143,6 +145,8 @@ export function createReadings({ clock, parallel, timeoutMs, signal: stopped }: 
     const slot = topic.slots.get(site) ?? { reading: { cluster: site.name, state: "Loading" }, dueAt: 0 };
     topic.slots.set(site, slot);
     if (slot.running === undefined && clock.now() >= slot.dueAt) {
+      if (slot.reading.state === "Read" && clock.now() > slot.dueAt + STALE_MS)
+        slot.reading = { cluster: site.name, state: "Loading" };
       const done = take(question, site, topic).then((next) => {
         Object.assign(slot, next, { running: undefined });
       });

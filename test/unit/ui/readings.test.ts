@@ -68,6 +68,14 @@ test("a reading is shared, and is repeated after ten times its duration, while t
   expect(await ask()).toEqual([expect.stringMatching(/^Failed: no answer in 30 s.*--timeout/)]);
 });
 
+test("whoever comes back to a question waits for a new reading", async () => {
+  const read = vi.fn(never).mockResolvedValueOnce("old");
+  const { ask, pass } = setUp([site("a")], read);
+  expect(await ask()).toEqual(["old"]);
+  await pass(20_000);
+  expect(await ask(2000)).toEqual(["Loading"]);
+});
+
 test("the oldest question is dropped with its requests, and so are all at the end", async () => {
   const signals: AbortSignal[] = [];
   const { ask, stopper } = setUp([site("a")], async (_, signal) => signals.push(signal) && never());

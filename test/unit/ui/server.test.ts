@@ -106,6 +106,8 @@ test("a draft is checked as a file is, however it was saved, and one past the li
     expect(JSON.parse((await check(saved)).body).findings).toMatchObject([
       { line: 5, column: 3, severity: "Error" },
     ]);
+  const empty = await send("/api/try", { method: "POST", headers: authorized, body: "# nothing" });
+  expect([empty.status, empty.body]).toEqual([400, expect.stringContaining("has no policy")]);
   expect((await check("", { "content-length": 5 * 2 ** 20 })).status).toBe(413);
 });
 

@@ -30,6 +30,7 @@ export const rankOf = ([tone]: State): number => WORST_FIRST.indexOf(tone);
 
 export function stateOf({ reason, counts }: PolicySummary): State {
   if (reason === "InSync" && counts?.conflicts) return ["warn", "Conflicts"];
+  if (reason === "InSync" && counts?.waiting) return ["busy", "Waiting"];
   return own(STATES, reason) ?? ["bad", reason];
 }
 
@@ -59,20 +60,23 @@ export function sumOf(policies: readonly PolicySummary[]): Required<Counts> {
 export const driftOf = ({ conflicts, refused, waiting }: Counts): number => conflicts + refused + waiting;
 
 export function Progress({ counts }: { readonly counts: Counts }): ReactNode {
-  const { matched, conflicts, refused, waiting } = counts;
-  const settled = matched - driftOf(counts);
+  const { matched, inSync, outranked, conflicts, refused, waiting } = counts;
   return (
     <span className="progress">
       <Meter
         whole={matched}
         parts={[
-          ["ok", settled],
+          ["ok", inSync],
+          ["quiet", outranked],
           ["busy", waiting],
           ["warn", conflicts],
           ["bad", refused],
         ]}
       />
-      <small>{matched === 0 ? "no objects" : `${count(settled)} of ${count(matched)}`}</small>
+      <small>
+        {matched === 0 ? "no objects" : `${count(inSync)} of ${count(matched)}`}
+        {outranked > 0 && <span>, {count(outranked)} outranked</span>}
+      </small>
     </span>
   );
 }

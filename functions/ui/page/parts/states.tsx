@@ -106,10 +106,10 @@ export function Absences({ of }: { readonly of: readonly Reading<unknown>[] }): 
     <>
       {groupBy(failed, ({ state, error }) => [state, error]).map((same) => {
         const [{ cluster, state, error }] = same;
-        const verb =
-          state === "Failed" ? "could not be read" : `${same.length > 1 ? "are" : "is"} unreachable`;
         const names = someOf(same.map((each) => each.cluster));
-        return <Notice key={cluster} tone="bad" lead={`${names} ${verb}`} text={error} />;
+        const lead =
+          state === "Failed" ? `Error in ${names}` : `${names} ${same.length > 1 ? "are" : "is"} unreachable`;
+        return <Notice key={cluster} tone="bad" lead={lead} text={error} />;
       })}
       {loading.length > 0 && loading.length < of.length && (
         <Notice tone="busy" lead="Still reading" text={someOf(loading)} />

@@ -1,7 +1,7 @@
 // A cost report by value, by cluster and by period.
 
 import type { ReactNode } from "react";
-import { rowName } from "../../../../shared/commands/cost/rows.js";
+import { rowName, widestPeriod } from "../../../../shared/commands/cost/rows.js";
 import type { Basis, Breakdown, CostReport, Row } from "../../../../shared/commands/cost/types.js";
 import { AMOUNTS } from "../../../../shared/commands/cost/usage.js";
 import { isMonth, parseWindow } from "../../../../shared/commands/cost/window.js";
@@ -32,7 +32,8 @@ function seriesByValue(parts: readonly Breakdown[], basis: Basis): Series[] {
   const groups: (readonly [name: string, colour: string, (row: Row) => boolean])[] = [
     ...largest.map((name, index) => [name, String(index), (row: Row) => rowName(row) === name] as const),
     ["Other values", "other", (row) => row.type === "Value" && !largest.includes(rowName(row))],
-    ["Unattributed", "unattributed", ({ type }) => type !== "Value" && type !== "Idle"],
+    ["Unattributed", "unattributed", ({ type }) => type === "Unattributed"],
+    ["Unallocated or unmounted", "shade-3", ({ type }) => type === "Unallocated" || type === "Unmounted"],
     ["Idle", "idle", ({ type }) => type === "Idle"],
   ];
   return groups
@@ -135,7 +136,10 @@ function periodName(text: string, now: number): string {
 export function ByPeriod({ report }: { readonly report: CostReport }): ReactNode {
   const { earlier = [], pricing, time } = report;
   const partial = report.clusters.some((cluster) => cluster.partial);
-  const periods = [{ ...report, window: pricing?.window ?? "", partial }, ...earlier].reverse();
+  const periods = [
+    { ...report, window: pricing?.window ?? "", period: widestPeriod(report.clusters), partial },
+    ...earlier,
+  ].reverse();
   const names = periods.map(({ window }) => periodName(window, Date.parse(time)));
   return (
     <Card title="By period" about="This window, and those before it.">
@@ -150,7 +154,7 @@ export function ByPeriod({ report }: { readonly report: CostReport }): ReactNode
             <th scope="row">{names[index]}</th>
             <td className="figure">{formatAmount("cost", period.total)}</td>
             <td className="figure">{formatCoverage(period, "cost")}</td>
-            <td className="muted">{period.total.cost ? (period.partial ? "partial" : "whole") : "none"}</td>
+            <td className="muted">{period.period ? (period.partial ? "partial" : "whole") : "none"}</td>
           </tr>
         ))}
       </Table>

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { comparedRows, comparedTotal, rowName } from "../../../../shared/commands/cost/rows.js";
-import type { CostReport } from "../../../../shared/commands/cost/types.js";
+import type { CostReport, Row } from "../../../../shared/commands/cost/types.js";
 import { add, BASES, NOTHING } from "../../../../shared/commands/cost/usage.js";
-import { DEFAULT_WINDOW } from "../../../../shared/commands/cost/window.js";
+import { DEFAULT_WINDOW, isToDate } from "../../../../shared/commands/cost/window.js";
 import { plural } from "../../../../shared/core/words.js";
 import {
   BASIS_NOUNS,
@@ -69,7 +69,7 @@ function download(csv: string, { label, pricing, time }: CostReport): void {
 
 function figuresOf(report: CostReport): Figure[] {
   const { basis, total, rows, unattributed, pricing, earlier } = report;
-  const rest = rows.filter(({ type }) => type !== "Value" && type !== "Idle").reduce(add, NOTHING);
+  const rest = rows.filter(({ type }) => type === "Unattributed").reduce(add, NOTHING);
   const unit = basis === "cost" && pricing?.currency ? ` ${pricing.currency}` : "";
   const [previous, change = "-", share] = changeCells(report, comparedTotal(report));
   return [
@@ -85,12 +85,15 @@ function figuresOf(report: CostReport): Figure[] {
       detail: `${plural(unattributed.length, "workload")} to fix`,
       tone: unattributed.length > 0 && "warn",
     },
-    ...(earlier
+    ...(earlier && !isToDate(pricing?.window ?? "")
       ? [
           {
             name: "Change in cost",
             value: change,
-            detail: change === "-" ? "no data for the window before" : `${share} from ${previous}`,
+            detail:
+              change === "-"
+                ? "no data for the window before"
+                : `${share === "-" ? "" : `${share} `}from ${previous}`,
           },
         ]
       : []),
@@ -103,6 +106,15 @@ function Cells({ of }: { readonly of: readonly string[] }): ReactNode {
       {text}
     </td>
   ));
+}
+
+function selectorOf(
+  { value, values = [value ?? null] }: Row,
+  { label, labels = [label] }: CostReport,
+): string {
+  return labels
+    .map((key, index) => (values[index] === null ? `!${key}` : `${key}=${values[index]}`))
+    .join(",");
 }
 
 function Rows({ report }: { readonly report: CostReport }): ReactNode {
@@ -122,7 +134,7 @@ function Rows({ report }: { readonly report: CostReport }): ReactNode {
               <tr key={rowName(row)}>
                 <th scope="row">
                   {row.value ? (
-                    <Link href={links.view("/objects", { label: `${report.label}=${row.value}` })}>
+                    <Link href={links.view("/objects", { label: selectorOf(row, report) })}>
                       {rowName(row)}
                     </Link>
                   ) : (
@@ -160,7 +172,7 @@ function Fixes({ report }: { readonly report: CostReport }): ReactNode {
             return (
               <tr key={`${cluster} ${namespace} ${workload} ${reason}`}>
                 <th scope="row">
-                  <Link href={links.view("/objects", { cluster, namespace, q: workload })}>{workload}</Link>
+                  <Link href={links.view("/objects", { q: `${namespace}/ ${workload}` })}>{workload}</Link>
                   <small>{`${cluster} / ${namespace}`}</small>
                 </th>
                 <td className="wide">
@@ -208,8 +220,10 @@ export default function Cost(): ReactNode {
   const filters = useFilters();
   const [chosen, setBy] = useParam("by");
   const [window, setWindow] = useParam("window");
-  const [basis, setBasis] = useParam("basis");
+  const [measure, setBasis] = useParam("basis");
   const [attribute, setAttribute] = useParam("attribute");
+  // As billed, there is nothing but cost.
+  const basis = attribute ? undefined : measure;
   const [idle, setIdle] = useParam("idle");
   const policies = useApi("policies", { cluster: filters.cluster, namespace: filters.namespace });
   const labels = labelsIn(policies.data);
@@ -251,7 +265,7 @@ export default function Cost(): ReactNode {
             onChange={setWindow}
           />
         )}
-        <Choice label="Measure" value={basis} options={bases} onChange={setBasis} />
+        {!attribute && <Choice label="Measure" value={basis} options={bases} onChange={setBasis} />}
         {money === "OpenCost" && (
           <>
             <Choice label="Attribute" value={attribute} options={ATTRIBUTIONS} onChange={setAttribute} />

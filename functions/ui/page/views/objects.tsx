@@ -144,7 +144,7 @@ export function Objects(): ReactNode {
           <>
             <Absences of={data.clusters} />
             <Absences
-              of={data.archive.map((each) => ({ ...each, cluster: `The archive of ${each.cluster}` }))}
+              of={data.archive.map((each) => ({ ...each, cluster: `the archive of ${each.cluster}` }))}
             />
             <Warnings of={data.clusters} />
             <Results data={data} />

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import type { Difference } from "../../../../shared/commands/fleet/status.js";
 import type { ClusterOverview } from "../../../../shared/commands/ui/overview.js";
 import type { Reading } from "../../../../shared/commands/ui/readings.js";
 import { describeAge, plural, someOf } from "../../../../shared/core/words.js";
@@ -27,6 +28,11 @@ function watcherWords({ watcher }: ClusterOverview): string {
   return `seen ${describeAge(watcher.renewedAt, Date.now())} ago${watcher.problem ? `, but ${watcher.problem}` : ""}`;
 }
 
+function differenceWords({ object, reason }: Difference): string {
+  if (object.startsWith("Installation/")) return "its name or labels (unlike the Fleet file)";
+  return `${object.replace(/^\w*Policy\//, "")} (${reason.toLowerCase()})`;
+}
+
 function Facts({ value }: { readonly value: ClusterOverview }): ReactNode {
   const { policies, rollout, differences, cluster } = value;
   const facts = {
@@ -38,12 +44,7 @@ function Facts({ value }: { readonly value: ClusterOverview }): ReactNode {
         .map((pair) => pair.join("="))
         .join(", "),
     Rollout: rollout && `${rollout.revision}, ${rollout.phase}`,
-    Differs: someOf(
-      differences.map(
-        ({ object, reason }) => `${object.replace(/^\w*Policy\//, "")} (${reason.toLowerCase()})`,
-      ),
-      5,
-    ),
+    Differs: someOf(differences.map(differenceWords), 5),
   };
   return (
     <>
@@ -109,7 +110,7 @@ function figuresOf(clusters: readonly Cluster[]): Figure[] {
     {
       name: "Drift",
       value: count(driftOf(counts)),
-      detail: `of ${count(counts.matched)} are not in sync`,
+      detail: `of ${count(counts.matched)} matches of a policy`,
       tone: driftOf(counts) > 0 && "warn",
     },
     {

@@ -16,6 +16,9 @@ import { Empty, FromClusters, Notice } from "../parts/states.js";
 /** How long typing must rest before the text is checked. */
 const REST_MS = 250;
 
+/** The last edit outlives a visit to another view. */
+const KEPT = "draft";
+
 function starter(namespace: string | undefined): string {
   return `apiVersion: podmark.dev/v1
 kind: ${namespace ? "MetadataPolicy" : "ClusterMetadataPolicy"}
@@ -154,10 +157,12 @@ function Outcome({ clusters }: Replies["try"]): ReactNode {
   );
 }
 
-export default function Try(): ReactNode {
+function Workbench(): ReactNode {
   const filters = useFilters();
   const links = useLinks();
-  const [text, setText] = useState(() => draftInAddress() ?? starter(filters.namespace));
+  const [text, setText] = useState(
+    () => draftInAddress() ?? sessionStorage.getItem(KEPT) ?? starter(filters.namespace),
+  );
   const [rested, setRested] = useState(text);
   // A plan reads every cluster, so it waits to be asked for.
   const [planned, setPlanned] = useState(text);
@@ -196,7 +201,10 @@ export default function Try(): ReactNode {
           <Editor
             initial={text}
             findings={isChecked ? check.data?.findings : undefined}
-            onChange={setText}
+            onChange={(edited) => {
+              setText(edited);
+              sessionStorage.setItem(KEPT, edited);
+            }}
             onSubmit={() => setPlanned(text)}
           />
           {check.error && <Notice tone="bad" lead="Error" text={check.error.message} />}
@@ -219,4 +227,15 @@ export default function Try(): ReactNode {
       </div>
     </Page>
   );
+}
+
+/** An address with another draft does not load the page again, so it starts the view afresh. */
+export default function Try(): ReactNode {
+  const [visit, setVisit] = useState(0);
+  useEffect(() => {
+    const next = (): void => setVisit((before) => before + 1);
+    addEventListener("hashchange", next);
+    return () => removeEventListener("hashchange", next);
+  }, []);
+  return <Workbench key={visit} />;
 }
