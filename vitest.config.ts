@@ -14,9 +14,9 @@ const BUILT: Options = { globalSetup: ["test/support/provision.ts"] };
 
 /**
  * Vitest runs suites by name and small files last, which would leave a long file alone at the end. The fault test also
- * needs the most CPU, so it starts beside two files that need little.
+ * needs the most CPU, so it runs beside files that mostly wait.
  */
-const FIRST = [/slow\/chaos\./, /slow\/(brakes|package)\./, /test\/slow\//];
+const FIRST = [/slow\/chaos\./, /slow\/(brakes|standby)\./, /test\/slow\//];
 
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -43,7 +43,7 @@ export default defineConfig({
       }),
     ],
     sequence: { sequencer: SlowFirst },
-    // Each end-to-end file runs a control plane of its own, and often waits for it. Three keep two cores busy.
-    maxWorkers: 3,
+    // Each end-to-end file runs a control plane of its own. On two cores, a third starves the fault test.
+    maxWorkers: 2,
   },
 });

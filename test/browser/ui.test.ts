@@ -51,7 +51,7 @@ async function open(path: string, { at = fleet, hasToken = true, ...options } = 
 
 const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
 const shown = (locator: Locator) =>
-  expect.poll(async () => squeeze((await locator.allInnerTexts()).join(" ")));
+  expect.poll(async () => squeeze((await locator.allInnerTexts()).join(" ")), { interval: 150 });
 const card = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
 const row = (within: Page | Locator, name: RegExp) => within.getByRole("row", { name });
 const objects = (page: Page) => page.getByRole("list", { name: "Objects" }).locator("strong");

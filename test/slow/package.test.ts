@@ -1,5 +1,5 @@
 // What a user gets: the package installed outside the checkout.
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { launchBrowser } from "../support/browser.js";
@@ -21,8 +21,22 @@ async function sh(cwd: string, command: string, ...args: string[]) {
   return result.stdout;
 }
 
+/** npm would install these in its clone, only to build. They are most of that time, and the build uses none. */
+const TEST_TOOLS = [
+  "serverless",
+  "fauxqs",
+  "vitest",
+  "@biomejs/biome",
+  "playwright-core",
+  "axe-core",
+  "selfsigned",
+];
+
 async function repository(dir: string) {
   copyCheckout(dir);
+  const manifest = JSON.parse(readFileSync(join(dir, "package.json"), "utf8"));
+  for (const name of TEST_TOOLS) delete manifest.devDependencies[name];
+  writeFileSync(join(dir, "package.json"), JSON.stringify(manifest));
   await sh(dir, "git", "init", "--quiet");
   await sh(dir, "git", "add", ".");
   await sh(
