@@ -2,6 +2,7 @@
 //
 // OpenCost is always given two times. Its own `7d` is six days and the start of today, while prices are for 168 hours.
 import { DAY_MS, durationMs } from "../../core/time/duration.js";
+import { formatTime } from "../../core/time/format.js";
 import type { Period } from "./types.js";
 
 export const DEFAULT_WINDOW = "7d";
@@ -40,12 +41,8 @@ function monthOf(time: number, later = 0): Omit<Window, "text"> {
   return { start: monthStart(time, later), end: monthStart(time, later + 1), months: 1 };
 }
 
-function timeText(time: number): string {
-  return new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
-}
-
 export function spanText({ start, end }: Span): string {
-  return `${timeText(start)},${timeText(end)}`;
+  return `${formatTime(start)},${formatTime(end)}`;
 }
 
 export function periodOf({ start, end }: Span): Period {
@@ -104,7 +101,12 @@ export function isToDate(text: string): boolean {
 /** As many calendar months before it, or else as much time. */
 export function windowBefore({ start: end, end: after, months }: Window): Window {
   const start = months ? monthStart(end, -months) : end - (after - end);
-  return { text: months === 1 ? timeText(start).slice(0, 7) : spanText({ start, end }), start, end, months };
+  return {
+    text: months === 1 ? formatTime(start).slice(0, 7) : spanText({ start, end }),
+    start,
+    end,
+    months,
+  };
 }
 
 /** The part of it that can have data. */

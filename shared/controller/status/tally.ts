@@ -3,7 +3,7 @@ import { kindMatches } from "../../core/object/kind.js";
 import { type KubeObject, nameOf } from "../../core/object/object.js";
 import type { FullPlan } from "../../core/plan/no-value.js";
 import { REASONS } from "../../core/plan/types.js";
-import { describeWindow, formatTime, isActive } from "../../core/policy/active.js";
+import { describeWindow, isActive } from "../../core/policy/active.js";
 import { dependenciesOf, hasExpressions } from "../../core/policy/dependencies.js";
 import { PAUSED } from "../../core/policy/installation.js";
 import { hasRules, type Policy } from "../../core/policy/policy.js";
@@ -15,6 +15,7 @@ import {
   type StatusExample,
 } from "../../core/policy/status-schema.js";
 import { describeUnwatched } from "../../core/table/watched.js";
+import { formatTime } from "../../core/time/format.js";
 import type { Finding } from "../reconcile/report.js";
 import type { SkippedKind } from "../reconcile/survey.js";
 import type { AdmissionLag } from "./admission.js";

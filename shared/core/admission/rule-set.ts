@@ -11,10 +11,11 @@ import { isMiss, matchFilter, matchPolicy } from "../plan/match.js";
 import { isProtected } from "../plan/reserved-keys.js";
 import { removes } from "../plan/rules.js";
 import { selectorsIn } from "../plan/selector-guard.js";
-import { formatTime, windowAt } from "../policy/active.js";
+import { windowAt } from "../policy/active.js";
 import type { AdmissionRule, LabelTest } from "../policy/admission-rules.js";
 import { dependenciesOf, keyAt } from "../policy/dependencies.js";
 import { byPrecedence, type Filter, type ValidPolicy } from "../policy/policy.js";
+import { formatTime } from "../time/format.js";
 import type { FuturePod } from "./future-pods.js";
 
 /** Kubernetes checks the values of its own annotations, and a bad one would refuse the Pod. */

@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { durationMs, MAX_LIFETIME_MS } from "../time/duration.js";
+import { formatTime } from "../time/format.js";
 import { cronProblem, isTimeZone, type Schedule, scheduledWindow, type Window } from "../time/schedule.js";
 
 const DURATION_RULE = "not a duration: write it like 90m, 4h or 6d22h, from 1s to 366d";
@@ -88,11 +89,6 @@ export function windowAt({ from, until, schedule }: Active, now: number): Window
 
 export function isActive(active: Active | undefined, now: number): boolean {
   return active === undefined || (windowAt(active, now)?.opens ?? Number.POSITIVE_INFINITY) <= now;
-}
-
-/** In UTC and to the second, as Kubernetes writes times. */
-export function formatTime(instant: number): string {
-  return new Date(instant).toISOString().replace(/\.\d+/, "");
 }
 
 /** For people: when `isActive` next changes. Undefined for a policy that is active with no end in sight. */
