@@ -29,10 +29,11 @@ export function parseLifetime(text: string): number {
 
 export const DEFAULT_PARALLEL = 8;
 
-export function parseCount(least: number): (text: string) => number {
+export function parseCount(least: number, most?: number): (text: string) => number {
   return (text) => {
-    if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from ${least}.`);
+    const count = Number(text);
+    if (/^\d{1,9}$/.test(text) && count >= least && count <= (most ?? count)) return count;
+    throw new InvalidArgumentError(`Give a whole number from ${least}${most ? ` to ${most}` : ""}.`);
   };
 }
 

@@ -2,6 +2,8 @@ import { type Command, Option } from "commander";
 import { parseClusterName, parseCount, parseTime } from "../flags.js";
 import { filesOption, implement, outputOption } from "./common.js";
 
+const parseLimit = parseCount(0, 999_999);
+
 function reading(command: Command): Command {
   return command
     .requiredOption("--archive <dir|s3://bucket>", "the folder of `run --archive`, or the stack's ArchiveUri")
@@ -27,7 +29,7 @@ function defineDeadLetters(program: Command): void {
       .command(name)
       .description(description)
       .requiredOption("--dead-letter-queue-url <url>", "the stack's DeadLetterQueueUrl")
-      .option("--limit <count>", "look at no more than this many", parseCount(0), 1000)
+      .option("--limit <count>", "look at no more than this many", parseLimit, 1000)
       .addOption(outputOption());
 
   implement(
@@ -69,7 +71,7 @@ export function defineArchive(program: Command): void {
       .addOption(object())
       .addOption(policy())
       .option("--decision <id>", "only this decision")
-      .option("--limit <count>", "list this many that differ, and as many unknown", parseCount(0), 20)
+      .option("--limit <count>", "list this many that differ, and as many unknown", parseLimit, 20)
       .addOption(
         new Option("--export <dir>", "write one decision as files for `plan --objects`").conflicts(
           "filename",

@@ -1,5 +1,5 @@
-import { type Command, InvalidArgumentError } from "commander";
-import { parseLabelKey } from "../flags.js";
+import type { Command } from "commander";
+import { parseCount, parseLabelKey } from "../flags.js";
 import {
   clusterSelectorOption,
   durationOption,
@@ -9,11 +9,6 @@ import {
   parallelOption,
 } from "./common.js";
 import { addMoneyOptions } from "./cost.js";
-
-function parsePort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("Give a number up to 65535. The view always listens on 127.0.0.1.");
-}
 
 export function defineUi(program: Command): void {
   const command = program
@@ -26,7 +21,7 @@ export function defineUi(program: Command): void {
     .option("--by <label>", "the label that names who pays (default: one that a policy sets)", parseLabelKey);
   implement(
     addMoneyOptions(command)
-      .option("--port <port>", "the port on 127.0.0.1; 0 takes a free one", parsePort, 0)
+      .option("--port <port>", "the port on 127.0.0.1; 0 takes a free one", parseCount(0, 65_535), 0)
       .option("--no-open", "only print the address, and start no browser")
       .addOption(parallelOption())
       .addOption(durationOption("--timeout", "how long to wait for each cluster", "5m")),

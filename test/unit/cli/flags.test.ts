@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { collectLabel, namespaceLast, parseDuration } from "../../../functions/cli/flags.js";
+import { collectLabel, namespaceLast, parseCount, parseDuration } from "../../../functions/cli/flags.js";
 import { createProgram } from "../../../functions/cli/program.js";
 
 test.for([
@@ -41,4 +41,10 @@ test.for([
   const program = createProgram();
   for (const command of [program, ...program.commands]) command.configureOutput({ writeErr() {} });
   await expect(program.parseAsync(typed.split(" "), { from: "user" })).rejects.toThrow(hint);
+});
+
+test("a count stays within its bounds", () => {
+  const parse = parseCount(0, 999_999);
+  expect(["0", "999999"].map(parse)).toEqual([0, 999_999]);
+  for (const text of ["1000000", "-1", "1e3"]) expect(() => parse(text)).toThrow("from 0 to 999999");
 });
